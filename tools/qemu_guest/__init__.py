@@ -1,0 +1,15 @@
+"""A throw-away Linux machine with two NUMA nodes, for faults that must not be staged on the host.
+
+    with Guest(shares=[build_directory]) as guest:
+        guest.run("echo 1 > /proc/sys/vm/zone_reclaim_mode")
+        with guest.start(f"{build_directory}/daemon/nodelagd") as daemon:
+            daemon.wait_for_output("listening on")
+
+It needs no root, no KVM and no network. `tools/packages guest` gets what it does need.
+"""
+
+from .command import Command, GuestError, Result
+from .image import unavailable_reason
+from .machine import Guest
+
+__all__ = ["Command", "Guest", "GuestError", "Result", "unavailable_reason"]

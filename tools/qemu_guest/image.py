@@ -1,0 +1,107 @@
+"""Makes the files that QEMU boots, from the packages that tools/packages has unpacked."""
+
+import fcntl
+import lzma
+import os
+import platform
+import shutil
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+PACKAGES = HERE.parent.parent / "build/packages"
+KERNEL_TREE = PACKAGES / "linux-image-amd64"
+BUSYBOX_TREE = PACKAGES / "busybox-static"
+
+# An ordinary user's PATH lacks the directories of depmod and mke2fs.
+SEARCH_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
+HOST_PROGRAMS = ("qemu-system-x86_64", "setpriv", "cpio", "depmod", "modprobe", "mke2fs", "iasl")
+
+# Enough to mount the host's directories, through which the guest loads any other module.
+BOOT_MODULES = ("virtio_pci", "9pnet_virtio", "9p")
+XZ_MAGIC = b"\xfd7zXZ\x00"
+
+
+def unavailable_reason() -> str | None:
+    """Why this machine cannot run the guest, or None if it can."""
+    if platform.machine() != "x86_64":
+        return "the guest runs the host's programs, so it needs an x86-64 host"
+    for program in HOST_PROGRAMS:
+        if not shutil.which(program, path=SEARCH_PATH):
+            return f"the guest needs {program}; run 'tools/packages guest'"
+    for tree in (KERNEL_TREE, BUSYBOX_TREE):
+        if not tree.is_dir():
+            return f"the guest needs Debian's {tree.name}; on Debian, run 'tools/packages guest'"
+    return None
+
+
+def _run(*command: str | Path, directory: Path | None = None, text: str = "") -> str:
+    return subprocess.run(command, cwd=directory, input=text, stdout=subprocess.PIPE, text=True, check=True,
+                          env={**os.environ, "PATH": SEARCH_PATH}).stdout
+
+
+def _kernel_release() -> str:
+    (packed,) = KERNEL_TREE.glob("boot/vmlinuz-*")
+    return packed.name.removeprefix("vmlinuz-")
+
+
+def prepare_kernel() -> Path:
+    """Index the modules and decompress the kernel, once. Emulated, decompression takes longer than a boot."""
+    kernel = KERNEL_TREE / "vmlinux"
+    with open(KERNEL_TREE / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not kernel.exists():
+            release = _kernel_release()
+            if not (KERNEL_TREE / "lib").exists():
+                (KERNEL_TREE / "lib").symlink_to("usr/lib")
+            _run("depmod", "--basedir", KERNEL_TREE, release)
+            packed = (KERNEL_TREE / f"boot/vmlinuz-{release}").read_bytes()
+            partial = kernel.with_suffix(".partial")
+            if XZ_MAGIC in packed:
+                packed = lzma.LZMADecompressor().decompress(packed[packed.index(XZ_MAGIC):])
+            partial.write_bytes(packed)
+            partial.rename(kernel)
+    return kernel
+
+
+def _boot_module_files() -> list[Path]:
+    """In the order in which they must be loaded."""
+    plan = _run("modprobe", "--config", os.devnull, "--dirname", KERNEL_TREE, "--set-version",
+                _kernel_release(), "--show-depends", "--all", *BOOT_MODULES)
+    steps = dict.fromkeys(line.strip() for line in plan.splitlines())
+    return [Path(step.removeprefix("insmod ")) for step in steps if step.startswith("insmod ")]
+
+
+def write_initramfs(target: Path, shares: Sequence[Path]) -> None:
+    """The guest's root, whose init mounts 9p tag shareN at shares[N]. Call prepare_kernel first."""
+    with tempfile.TemporaryDirectory() as name:
+        root = Path(name)
+        root.chmod(0o755)
+        boot = root / "boot"
+        (boot / "modules").mkdir(parents=True)
+        shutil.copy(HERE / "init", root)
+        shutil.copy(next(BUSYBOX_TREE.glob("**/bin/busybox")), boot)
+        for position, module in enumerate(_boot_module_files()):
+            shutil.copy(module, boot / f"modules/{position:02}-{module.name}")
+        (boot / "kernel").symlink_to(KERNEL_TREE)
+        (boot / "shares").write_text("".join(f"share{n} {path}\n" for n, path in enumerate(shares)))
+        members = "\n".join([".", *(str(path.relative_to(root)) for path in sorted(root.rglob("*")))])
+        _run("cpio", "--create", "--format=newc", "--owner=0:0", "--quiet", "-O", target,
+             directory=root, text=members + "\n")
+
+
+def write_pstate_table(target: Path) -> None:
+    _run("iasl", "-p", target.with_suffix(""), HERE / "pstates.asl")
+
+
+def write_blank_disk(target: Path, size_mib: int) -> None:
+    with open(target, "wb") as disk:
+        disk.truncate(size_mib << 20)
+
+
+def write_ext4_disk(target: Path, size_mib: int) -> None:
+    write_blank_disk(target, size_mib)
+    # Left lazy, the guest's kernel would initialise the disk in the background of a measurement.
+    _run("mke2fs", "-q", "-t", "ext4", "-b", "4096", "-E", "lazy_itable_init=0,lazy_journal_init=0", target)

@@ -1,0 +1,141 @@
+"""Starts and ends QEMU, and hands commands and files to the guest."""
+
+import itertools
+import shlex
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterable
+from contextlib import ExitStack
+from pathlib import Path
+
+from . import image
+from .command import TIMEOUT_SECONDS, Command, GuestError, Result
+
+# What the host's programs need in order to run. The rest of /etc is the guest's own.
+SYSTEM_SHARES = (Path("/usr"), Path("/etc/alternatives"), Path("/etc/openmpi"))
+SCRATCH_MIB = 4096
+SWAP_MIB = 1024
+POLL_SECONDS = 0.01
+
+KERNEL_ARGUMENTS = " ".join([
+    "console=ttyS0 quiet panic=-1",
+    # Under emulation the kernel distrusts the TSC and falls back to hpet, a fault that nobody staged.
+    "tsc=reliable",
+    # Emulated, these make every system call and page fault several times dearer. They guard nothing here.
+    "mitigations=off init_on_alloc=0 cryptomgr.notests",
+])
+
+
+def _escaped(path: Path) -> str:
+    return str(path).replace(",", ",,")
+
+
+def _share_options(tag: str, path: Path, readonly: str) -> list[str]:
+    return ["-virtfs", f"local,mount_tag={tag},path={_escaped(path)},readonly={readonly},"
+                       "security_model=none,multidevs=remap"]
+
+
+class Guest:
+    """A context manager: entering boots the guest, and leaving destroys it.
+
+    CPU N and `node_mib` of memory make up NUMA node N, for N of 0 and 1. Commands run as root under /bin/sh
+    and start in /scratch, an empty ext4 disk. The host's /usr and each of `shares` are there read-only, at
+    the host's paths. /dev/vdb is ready for swapon, cgroup v2 is mounted, and modprobe works: acpi-cpufreq
+    binds. The only network is loopback.
+    """
+
+    def __init__(self, shares: Iterable[Path] = (), node_mib: int = 512) -> None:
+        system = [path for path in SYSTEM_SHARES if path.is_dir()]
+        # Sorted, so that a directory is mounted before any that lies inside it.
+        self._shares = sorted({*system, image.KERNEL_TREE, *(path.resolve() for path in shares)})
+        self._node_mib = node_mib
+        self._numbers = itertools.count()
+
+    def __enter__(self) -> "Guest":
+        if reason := image.unavailable_reason():
+            raise GuestError(reason)
+        with ExitStack() as stack:
+            self._directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nodelag-guest-")))
+            self._exchange = self._directory / "exchange"
+            self._exchange.mkdir()
+            console = stack.enter_context(open(self._directory / "console", "wb"))
+            # setpriv sees to it that QEMU does not outlive a caller that is killed.
+            self._qemu = stack.enter_context(subprocess.Popen(
+                ["setpriv", "--pdeathsig", "KILL", *self._prepare_qemu()], cwd=self._directory,
+                bufsize=0, stdin=subprocess.PIPE, stdout=console, stderr=console))
+            stack.callback(self._qemu.kill)
+            self.wait_until((self._exchange / "ready").exists, "the boot")
+            self._cleanup = stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._cleanup.close()
+
+    def _prepare_qemu(self) -> list[str]:
+        kernel = image.prepare_kernel()
+        image.write_initramfs(self._directory / "initramfs", self._shares)
+        image.write_pstate_table(self._directory / "pstates.aml")
+        image.write_ext4_disk(self._directory / "scratch", SCRATCH_MIB)
+        image.write_blank_disk(self._directory / "swap", SWAP_MIB)
+        command = ["qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "Nehalem", "-nodefaults",
+                   "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
+                   "-m", str(2 * self._node_mib), "-smp", "2,sockets=2", "-acpitable", "file=pstates.aml",
+                   "-kernel", str(kernel), "-initrd", "initramfs", "-append", KERNEL_ARGUMENTS]
+        for node in (0, 1):
+            command += ["-object", f"memory-backend-ram,id=memory{node},size={self._node_mib}M",
+                        "-numa", f"node,nodeid={node},cpus={node},memdev=memory{node}"]
+        for disk in ("scratch", "swap"):
+            command += ["-drive", f"file={disk},if=virtio,format=raw,cache=unsafe"]
+        for number, path in enumerate(self._shares):
+            command += _share_options(f"share{number}", path, readonly="on")
+        return command + _share_options("exchange", self._exchange, readonly="off")
+
+    @property
+    def running(self) -> bool:
+        return self._qemu.poll() is None
+
+    @property
+    def console(self) -> str:
+        """What the kernel, init and QEMU itself have printed."""
+        return (self._directory / "console").read_text(errors="replace")
+
+    def wait_until(self, condition: Callable[[], object], what: object,
+                   timeout_seconds: float = TIMEOUT_SECONDS) -> None:
+        """Poll `condition` on the host. `what` names it in the error."""
+        deadline = time.monotonic() + timeout_seconds
+        while not condition():
+            if not self.running or time.monotonic() > deadline:
+                problem = f"{timeout_seconds:g} s passed" if self.running else "the guest died"
+                raise GuestError(f"{problem} while waiting for {what}\nconsole: {self.console[-4000:]}")
+            time.sleep(POLL_SECONDS)
+
+    def start(self, script: str) -> Command:
+        """Run a shell script in the background. It ends at its first failing command, as under `sh -e`."""
+        if not self.running:
+            raise GuestError(f"the guest has died\nconsole: {self.console[-4000:]}")
+        number = next(self._numbers)
+        directory = self._exchange / f"commands/{number}"
+        directory.mkdir(parents=True)
+        (directory / "script").write_text(f"set -e\n{script}\n")
+        assert self._qemu.stdin
+        self._qemu.stdin.write(b"%d\n" % number)
+        return Command(self, script, directory)
+
+    def run(self, script: str, check: bool = True, timeout_seconds: float = TIMEOUT_SECONDS) -> Result:
+        """Run a shell script to its end. With `check`, any status but 0 raises GuestError."""
+        with self.start(script) as command:
+            result = command.wait(timeout_seconds)
+        if check and result.status != 0:
+            raise GuestError(f"status {result.status} from {command}")
+        return result
+
+    def read(self, path: str) -> str:
+        return self.run(f"cat {shlex.quote(path)}").stdout
+
+    def fetch(self, path: str, target: Path) -> None:
+        """Copy a file or a tree out of the guest, to a `target` that does not exist yet."""
+        name = f"fetched-{next(self._numbers)}"
+        self.run(f"cp -R {shlex.quote(path)} /exchange/{name}")
+        shutil.move(self._exchange / name, target)
