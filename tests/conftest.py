@@ -11,6 +11,9 @@ REPOSITORY = Path(__file__).resolve().parent.parent
 RELEASE_BUILD = Path(os.environ.get("NODELAG_BUILD", REPOSITORY / "build")).resolve()
 SANITIZE_BUILD = Path(os.environ.get("NODELAG_SANITIZE_BUILD", REPOSITORY / "build-sanitize")).resolve()
 
+# tools/packages unpacks Prometheus, since installing it would start a server. nft and sysctl are in sbin.
+os.environ["PATH"] += f":/usr/sbin:/sbin:{REPOSITORY}/build/packages/prometheus/usr/bin"
+
 # The sanitizers exit with 1 by default, which `nodelag check` uses for "at risk".
 os.environ.setdefault("ASAN_OPTIONS", "exitcode=99")
 os.environ.setdefault("UBSAN_OPTIONS", "exitcode=99:halt_on_error=1:print_stacktrace=1")

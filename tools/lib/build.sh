@@ -1,0 +1,36 @@
+# shellcheck shell=bash
+# Sourced by the scripts in tools/: where the repository is, and how a build directory is brought up to date.
+
+repository=$(dirname "$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")")
+# shellcheck disable=SC2034 # for the scripts that source this
+release_build=$(readlink -m "${NODELAG_BUILD:-$repository/build}")
+
+# build DIRECTORY [MESON_OPTION...]
+# Silent when there is nothing to do. It never touches stdin or stdout, which belong to the caller's command.
+build() (
+    directory=$1
+    shift
+    mkdir -p "$directory" || exit
+    # Two commands of one pipeline may get here together.
+    exec 9>"$directory/.build-lock" && flock 9 || exit
+
+    if [[ ! -f $directory/build.ninja ]]; then
+        echo "Configuring $directory"
+        quietly meson setup "$@" "$directory" "$repository" || exit
+    elif (($# > 0)); then
+        quietly meson configure "$@" "$directory" || exit
+    fi
+    if [[ $(ninja -C "$directory" -n 2>&1) != *'no work to do'* ]]; then
+        echo "Building $directory"
+        quietly ninja -C "$directory"
+    fi
+) >&2 </dev/null
+
+# Shows a command's output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1) || {
+        printf '%s\n' "$output"
+        return 1
+    }
+}
