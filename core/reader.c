@@ -1,0 +1,258 @@
+/* Reads kernel files below a root: the live machine's, or a captured tree. */
+#include <nodelag/reader.h>
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <nodelag/scan.h>
+#include <nodelag/text.h>
+#include <nodelag/value.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#if __has_include(<linux/openat2.h>)
+#include <linux/openat2.h>
+#endif
+
+/* Declares `path`, formatted from the calling function's last arguments. */
+#define FORMAT_PATH(path, format) \
+    char path[READER_PATH_SIZE]; \
+    va_list arguments; \
+    va_start(arguments, format); \
+    vsnprintf(path, sizeof(path), format, arguments); \
+    va_end(arguments)
+
+struct kept_file {
+    char *path;
+    int fd;
+};
+
+int reader_set_root(struct reader *reader, const char *path)
+{
+    if (!path && reader->live && reader->root_fd >= 0)
+        return 0;
+    fd_release(&reader->root_fd);
+    reader->live = !path;
+    reader->root_fd = open(path ? path : "/", O_PATH | O_DIRECTORY | O_CLOEXEC);
+    return reader->root_fd < 0 ? -errno : 0;
+}
+
+int reader_share_root(struct reader *reader, const struct reader *other)
+{
+    if (other->live)
+        return reader_set_root(reader, NULL);
+    fd_release(&reader->root_fd);
+    reader->live = false;
+    reader->root_fd = fcntl(other->root_fd, F_DUPFD_CLOEXEC, 0);
+    return reader->root_fd < 0 ? -errno : 0;
+}
+
+void reader_free(struct reader *reader)
+{
+    for (size_t i = 0; i < reader->kept_count; i++) {
+        free(reader->kept[i].path);
+        fd_release(&reader->kept[i].fd);
+    }
+    free(reader->kept);
+    buffer_free(&reader->text);
+    fd_release(&reader->root_fd);
+    *reader = READER_INIT;
+}
+
+/* Returns a descriptor or a negative errno. */
+static int open_below_root(const struct reader *reader, const char *path, int flags)
+{
+    flags |= O_CLOEXEC;
+#if defined(RESOLVE_IN_ROOT) && defined(SYS_openat2)
+    /* A tree's absolute links must not lead to the live machine. Before Linux 5.6 they can. */
+    if (!reader->live) {
+        struct open_how how = {.flags = (unsigned)flags, .resolve = RESOLVE_IN_ROOT};
+        long confined;
+        do
+            confined = syscall(SYS_openat2, reader->root_fd, path, &how, sizeof how);
+        while (confined < 0 && errno == EAGAIN); /* a rename anywhere raced with a ".." */
+        if (confined >= 0 || (errno != ENOSYS && errno != EPERM))
+            return confined < 0 ? -errno : (int)confined;
+    }
+#endif
+    int fd = openat(reader->root_fd, path, flags);
+    return fd < 0 ? -errno : fd;
+}
+
+static int open_file(const struct reader *reader, const char *path)
+{
+    return open_below_root(reader, path, O_RDONLY | O_NOCTTY | (reader->may_block ? 0 : O_NONBLOCK));
+}
+
+/* A short read is not the end: files of many records give about a page at a time. */
+static int read_to_end(struct reader *reader, int fd, const char *path, const char **text)
+{
+    struct buffer *buffer = &reader->text;
+    buffer_clear(buffer);
+    for (ssize_t length = 1; length > 0;) {
+        if (buffer->length > READER_FILE_LIMIT)
+            return -EFBIG;
+        char *space = buffer_reserve(buffer, 4096);
+        length = pread(fd, space, buffer->capacity - buffer->length - 1, (off_t)buffer->length);
+        if (length < 0)
+            return -errno;
+        buffer_commit(buffer, (size_t)length);
+    }
+    *text = buffer_text(buffer);
+    if (reader->capture)
+        capture_add(reader->capture, CAPTURE_FILE, path, *text);
+    return 0;
+}
+
+static int read_once(struct reader *reader, const char *path, const char **text)
+{
+    CLEANUP(fd_release) int fd = open_file(reader, path);
+    return fd < 0 ? fd : read_to_end(reader, fd, path, text);
+}
+
+int reader_read(struct reader *reader, const char **text, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    return read_once(reader, path, text);
+}
+
+/* Every tick asks in the same order, so the search begins after the last hit and ends at once. */
+static struct kept_file *find_kept(struct reader *reader, const char *path)
+{
+    for (size_t tried = 0; tried < reader->kept_count; tried++) {
+        struct kept_file *file = &reader->kept[reader->kept_next++ % reader->kept_count];
+        if (text_equal(file->path, path))
+            return file;
+    }
+    reader->kept =
+        alloc_grow(reader->kept, &reader->kept_capacity, reader->kept_count + 1, sizeof *reader->kept);
+    reader->kept[reader->kept_count] = (struct kept_file){alloc_string(path), -1};
+    return &reader->kept[reader->kept_count++];
+}
+
+int reader_poll(struct reader *reader, const char **text, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    if (!reader->live)
+        return read_once(reader, path, text);
+
+    struct kept_file *file = find_kept(reader, path);
+    if (file->fd < 0)
+        file->fd = open_file(reader, path);
+    int status = file->fd < 0 ? file->fd : read_to_end(reader, file->fd, path, text);
+    if (status < 0)
+        fd_release(&file->fd);
+    return status;
+}
+
+double reader_number(struct reader *reader, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    const char *text = "";
+    read_once(reader, path, &text);
+    double number = word_number(scan_word(&text), 10);
+    return scan_word(&text).length ? ABSENT : number;
+}
+
+void reader_line(struct reader *reader, char *out, size_t size, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    const char *text = "";
+    read_once(reader, path, &text);
+    text_escape(out, size, text, strcspn(text, "\r\n"));
+}
+
+bool reader_has_directory(struct reader *reader, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    CLEANUP(fd_release) int fd = open_below_root(reader, path, O_PATH | O_DIRECTORY);
+    return fd >= 0;
+}
+
+static int descriptor_path(int fd, char out[PATH_MAX])
+{
+    char link[32];
+    text_format(link, sizeof link, "/proc/self/fd/%d", fd);
+    ssize_t length = readlink(link, out, PATH_MAX - 1);
+    out[length < 0 ? 0 : length] = '\0';
+    return length < 0 ? -errno : 0;
+}
+
+int reader_resolve(struct reader *reader, char out[READER_PATH_SIZE], const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    CLEANUP(fd_release) int fd = open_below_root(reader, path, O_PATH | O_DIRECTORY);
+    char root[PATH_MAX], target[PATH_MAX];
+    int status = fd < 0 ? fd : descriptor_path(fd, target);
+    if (status < 0 || (status = descriptor_path(reader->root_fd, root)) < 0)
+        return status;
+
+    size_t root_length = text_equal(root, "/") ? 0 : strlen(root);
+    if (strncmp(target, root, root_length) != 0 || target[root_length] != '/')
+        return -EXDEV;
+    text_copy(out, READER_PATH_SIZE, target + root_length + 1);
+    if (reader->capture)
+        capture_add(reader->capture, text_equal(path, out) ? CAPTURE_DIRECTORY : CAPTURE_LINK, path, out);
+    return 0;
+}
+
+int reader_list(struct reader *reader, reader_visit *visit, void *context, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    CLEANUP(fd_release) int fd = open_below_root(reader, path, O_RDONLY | O_DIRECTORY);
+    if (fd < 0)
+        return fd;
+    if (reader->capture)
+        capture_add(reader->capture, CAPTURE_DIRECTORY, path, "");
+
+    /* opendir() would allocate 32 KiB each time. */
+    _Alignas(struct dirent64) char entries[4096];
+    long length;
+    while ((length = syscall(SYS_getdents64, fd, entries, sizeof entries - sizeof(struct dirent64))) > 0) {
+        for (long at = 0; at < length;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + at);
+            if (!text_equal(entry->d_name, ".") && !text_equal(entry->d_name, ".."))
+                visit(entry->d_name, context);
+            at += entry->d_reclen;
+        }
+    }
+    return length < 0 ? -errno : 0;
+}
+
+struct id_listing {
+    struct reader *reader;
+    const char *directory, *prefix;
+    struct idset ids;
+};
+
+static void add_listed_id(const char *name, void *context)
+{
+    struct id_listing *listing = context;
+    int id = word_id((struct word){name, strlen(name)}, listing->prefix);
+    idset_add(&listing->ids, id);
+    if (id >= 0 && listing->reader->capture) {
+        char path[READER_PATH_SIZE];
+        text_format(path, sizeof path, "%s/%s", listing->directory, name);
+        capture_add(listing->reader->capture, CAPTURE_DIRECTORY, path, "");
+    }
+}
+
+int reader_list_ids(struct reader *reader, struct idset *ids, const char *directory, const char *prefix)
+{
+    struct id_listing listing = {.reader = reader, .directory = directory, .prefix = prefix};
+    int status = reader_list(reader, add_listed_id, &listing, "%s", directory);
+    if (status == 0)
+        *ids = listing.ids;
+    return status;
+}
+
+void reader_record(struct reader *reader, const char *text, const char *format, ...)
+{
+    if (!reader->capture)
+        return;
+    FORMAT_PATH(path, format);
+    capture_add(reader->capture, CAPTURE_FILE, path, text);
+}

@@ -1,0 +1,161 @@
+/* Findings, and the report that gathers them into a verdict. */
+#include <nodelag/report.h>
+
+#include <assert.h>
+#include <nodelag/text.h>
+#include <nodelag/value.h>
+#include <string.h>
+
+const char *severity_name(enum severity severity)
+{
+    return severity == SEVERITY_HARM ? "harm" : "risk";
+}
+
+const char *owner_name(enum owner owner)
+{
+    return owner == OWNER_JOB ? "job" : "node";
+}
+
+const char *verdict_name(enum verdict verdict)
+{
+    static const char *const names[VERDICT_COUNT] = {"clean", "at_risk", "slowed", "unknown"};
+    return names[verdict];
+}
+
+void finding_subject(struct finding *finding, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(finding->subject, sizeof finding->subject, format, arguments);
+    va_end(arguments);
+}
+
+void finding_summary(struct finding *finding, const char *format, ...)
+{
+    size_t used = strlen(finding->summary);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(finding->summary + used, sizeof finding->summary - used, format, arguments);
+    va_end(arguments);
+}
+
+void finding_remedy(struct finding *finding, const char *format, ...)
+{
+    size_t used = strlen(finding->remedy);
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(finding->remedy + used, sizeof finding->remedy - used, format, arguments);
+    va_end(arguments);
+}
+
+void finding_evidence(struct finding *finding, const char *name, double value)
+{
+    assert(finding->evidence_count < ARRAY_LENGTH(finding->evidence));
+    if (isfinite(value))
+        finding->evidence[finding->evidence_count++] = (struct evidence){name, value};
+}
+
+void finding_private(struct finding *finding, const char *name, const char *text)
+{
+    assert(finding->note_count < ARRAY_LENGTH(finding->notes));
+    if (!text[0])
+        return;
+    struct private_note *note = &finding->notes[finding->note_count++];
+    note->name = name;
+    text_copy(note->text, sizeof note->text, text);
+}
+
+bool finding_same(const struct finding *left, const struct finding *right)
+{
+    return left->detector == right->detector && text_equal(left->subject, right->subject);
+}
+
+struct finding *report_add_finding(struct report *report, const struct finding *finding)
+{
+    report->findings =
+        alloc_grow(report->findings, &report->finding_capacity, report->finding_count + 1, sizeof *finding);
+    report->findings[report->finding_count] = *finding;
+    return &report->findings[report->finding_count++];
+}
+
+struct coverage *report_add_coverage(struct report *report, const struct coverage *coverage)
+{
+    report->coverage = alloc_grow(report->coverage, &report->coverage_capacity, report->coverage_count + 1,
+                                  sizeof *coverage);
+    report->coverage[report->coverage_count] = *coverage;
+    return &report->coverage[report->coverage_count++];
+}
+
+void report_remove_finding(struct report *report, size_t index)
+{
+    struct finding *finding = &report->findings[index];
+    memmove(finding, finding + 1, (--report->finding_count - index) * sizeof *finding);
+}
+
+static size_t table_position(const struct report *report, const struct detector *detector)
+{
+    size_t position = 0;
+    while (position < report->coverage_count && report->coverage[position].detector != detector)
+        position++;
+    return position;
+}
+
+static bool is_worse(const struct report *report, const struct finding *left, const struct finding *right)
+{
+    if (left->severity != right->severity)
+        return left->severity > right->severity;
+    if (left->detector != right->detector)
+        return table_position(report, left->detector) < table_position(report, right->detector);
+    return strverscmp(left->subject, right->subject) < 0;
+}
+
+/* An insertion sort: findings arrive nearly in order, and qsort() would allocate. */
+void report_sort(struct report *report)
+{
+    struct finding *findings = report->findings;
+    for (size_t i = 1; i < report->finding_count; i++) {
+        size_t place = i;
+        while (place > 0 && is_worse(report, &findings[i], &findings[place - 1]))
+            place--;
+        if (place < i) {
+            struct finding moved = findings[i];
+            memmove(&findings[place + 1], &findings[place], (i - place) * sizeof moved);
+            findings[place] = moved;
+        }
+    }
+}
+
+enum verdict report_verdict(const struct report *report)
+{
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
+        if (finding->severity == SEVERITY_HARM)
+            return VERDICT_SLOWED;
+    if (report->finding_count > 0)
+        return VERDICT_AT_RISK;
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count)
+        if (coverage->checked)
+            return VERDICT_CLEAN;
+    return VERDICT_UNKNOWN;
+}
+
+void report_copy_coverage(struct report *to, const struct report *from)
+{
+    text_copy(to->host, sizeof to->host, from->host);
+    to->window_seconds = from->window_seconds;
+    to->coverage_count = 0;
+    FOR_EACH_ITEM(const struct coverage, coverage, from->coverage, from->coverage_count)
+        report_add_coverage(to, coverage);
+}
+
+void report_clear(struct report *report)
+{
+    report->finding_count = 0;
+    report->coverage_count = 0;
+}
+
+void report_free(struct report *report)
+{
+    free(report->findings);
+    free(report->coverage);
+    *report = (struct report){0};
+}

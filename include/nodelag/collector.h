@@ -1,0 +1,48 @@
+/* A collector: one kernel source. Text in, raw values out, no judgement. */
+#pragma once
+
+#include <nodelag/reader.h>
+#include <nodelag/sample.h>
+#include <nodelag/scan.h>
+
+#define CPU_DIRECTORY "sys/devices/system/cpu"
+#define NODE_DIRECTORY "sys/devices/system/node"
+
+/* One run of one collector. */
+struct collection {
+    struct reader *reader;
+    /* The collector's own tables are empty. It may read TABLE_CPU_PLACES and, unless it is slow, the tables
+     * of the collectors before it. */
+    struct sample *sample;
+    void *state;   /* the collector's own, zeroed at first */
+    bool thorough; /* a one-off: read everything, with no taking turns */
+};
+
+struct collector {
+    const char *name;
+    uint64_t tables; /* TABLE_BIT() of each that it fills */
+    /* Returns 0 or a negative errno. The rows that it added are kept either way. */
+    int (*collect)(struct collection *collection);
+
+    unsigned period_seconds; /* 0 for every tick */
+    bool follows_cpus;       /* also runs when a CPU comes or goes */
+    bool slow;               /* can sleep or interrupt other CPUs, so it runs on the worker thread */
+
+    size_t state_size;
+    void (*release)(void *state);
+    /* Completes a new reading with what the last one knew. */
+    void (*carry_over)(const struct sample *before, struct sample *after);
+};
+
+/* In the order in which they run; ends with NULL. */
+extern const struct collector *const collectors[];
+
+extern const struct collector collector_cpu_clock, collector_cpu_times, collector_cpufreq, collector_dentries,
+    collector_infiniband, collector_load, collector_meminfo, collector_nics, collector_numa, collector_pcie,
+    collector_powercap, collector_pressure, collector_schedstat, collector_settings, collector_softnet,
+    collector_sysv_shm, collector_tcp, collector_thermal, collector_tmpfs, collector_topology,
+    collector_vmstat;
+
+/* Parsers that serve more than one source. */
+void meminfo_parse(const char *text, unsigned skipped_words, struct memory *memory);
+void tcp_parse(const char *text, struct tcp *tcp);

@@ -1,0 +1,57 @@
+/* A detector: one cause of slowness, found by a pure function of a window and thresholds. */
+#pragma once
+
+#include <nodelag/report.h>
+#include <nodelag/setting.h>
+#include <nodelag/window.h>
+
+/* One run of one detector. */
+struct inquiry {
+    const struct detector *detector;
+    const struct window *window;
+    const struct sample *before, *after; /* the window's */
+    const struct setting_value *thresholds;
+    struct report *report;
+    struct coverage *coverage;
+};
+
+struct detector {
+    const char *id;
+    enum owner owner;
+    const char *title;
+    const char *explanation; /* what happens, and the evidence for it */
+    const char *quiet_on;
+    const char *remedy;
+    const struct setting *thresholds;
+    size_t threshold_count;
+    void (*detect)(struct inquiry *inquiry);
+
+    /* Ids whose harm is a symptom of this one's, and is left out beside it. Ends with NULL. */
+    const char *const *explains;
+    /* The daemon waits for a second window in a row before it reports harm. */
+    bool needs_two_windows;
+    /* Taking the node out of service would not help, so `--fail-on node` passes over it. */
+    bool outside_the_node;
+};
+
+#define THRESHOLDS(array) .thresholds = (array), .threshold_count = ARRAY_LENGTH(array)
+
+double inquiry_threshold(const struct inquiry *inquiry, size_t index);
+
+/* A threshold given for each second, as a count for a window. A short window is held to that of two seconds.
+ */
+double inquiry_threshold_over(const struct inquiry *inquiry, size_t index, double seconds);
+
+/* Starts a finding. The pointer lasts until the next one. */
+struct finding *inquiry_report(struct inquiry *inquiry, enum severity severity);
+
+/* A detector calls one of these, or both if it saw only a part. The first reason given stands. */
+void inquiry_checked(struct inquiry *inquiry);
+void inquiry_unchecked(struct inquiry *inquiry, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* These mark the detector unchecked when they return false. `missing` is the reason for an empty table. */
+bool inquiry_needs_rows(struct inquiry *inquiry, enum table_id table, const char *missing);
+bool inquiry_needs_rate(struct inquiry *inquiry, enum table_id table, const char *missing);
+
+/* Marks the detector checked if the value is known, and otherwise says that `what` is missing. */
+bool inquiry_needs_value(struct inquiry *inquiry, double value, const char *what);

@@ -1,0 +1,32 @@
+/* A set of CPU or NUMA node numbers. A zeroed struct is empty. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define IDSET_LIMIT 8192 /* the kernel's largest NR_CPUS */
+
+struct idset {
+    uint64_t words[IDSET_LIMIT / 64];
+};
+
+/* Ids outside the limit are ignored. */
+void idset_add(struct idset *set, int id);
+bool idset_has(const struct idset *set, int id);
+int idset_count(const struct idset *set);
+
+/* The smallest member above `id`, or -1. */
+int idset_next(const struct idset *set, int id);
+
+#define FOR_EACH_ID(id, set) for (int id = idset_next(set, -1); (id) >= 0; (id) = idset_next(set, id))
+
+/* The kernel's two spellings: "0-3,8" and "00000000,0000010f". */
+int idset_parse_list(const char *text, struct idset *set);
+int idset_parse_mask(const char *text, struct idset *set);
+
+struct idset_text {
+    char text[96];
+};
+struct idset_text idset_list(const struct idset *set);   /* 0-3,8 */
+struct idset_text idset_phrase(const struct idset *set); /* "CPU 3" or "CPUs 0-3,8" */

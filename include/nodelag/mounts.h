@@ -1,0 +1,24 @@
+/* Reading the kernel's lists of mounts. */
+#pragma once
+
+#include <limits.h>
+#include <nodelag/scan.h>
+
+/* The words point into the text. Paths keep the kernel's \NNN escapes. */
+struct mount {
+    struct word device; /* MAJOR:MINOR */
+    struct word root;   /* what part of its file system is mounted */
+    struct word point, type, options;
+};
+
+/* One line of a mountinfo file. */
+bool mount_parse(const char *line, struct mount *mount);
+void mount_unescape(struct word path, char out[PATH_MAX]);
+
+enum storage {
+    STORAGE_MEMORY,
+    STORAGE_LOCAL,
+    STORAGE_NETWORK,
+    STORAGE_UNKNOWN
+};
+enum storage mount_storage(struct word type);

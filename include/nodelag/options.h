@@ -1,0 +1,29 @@
+/* Command lines: one table gives both the parsing and the --help text. */
+#pragma once
+
+#include <nodelag/alloc.h>
+#include <stdbool.h>
+#include <stdio.h>
+
+#define OPTION_MAX_USES 2
+
+struct option_spec {
+    const char *name;
+    const char *argument; /* what its value is called; NULL for a switch */
+    const char *help;
+    size_t offset; /* in the caller's struct: a bool for a switch, else `uses` string pointers */
+    char letter;
+    unsigned uses; /* how often it may be given, if more than once matters; otherwise the last one wins */
+};
+
+struct options_error {
+    char text[1200];
+};
+
+/*
+ * `specs` ends with NULL. Returns the index of the first operand, or a negative errno. Options may follow
+ * operands, unless `stop_at_operand`.
+ */
+int options_parse(int argc, char **argv, const struct option_spec *const *specs, bool stop_at_operand,
+                  void *target, struct options_error *error);
+void options_print(FILE *out, const struct option_spec *const *specs);

@@ -1,0 +1,103 @@
+/* Findings, and the report that gathers them into a verdict. */
+#pragma once
+
+#include <nodelag/alloc.h>
+#include <nodelag/rows.h>
+#include <stdbool.h>
+
+enum severity {
+    SEVERITY_RISK,
+    SEVERITY_HARM
+};
+enum owner {
+    OWNER_NODE,
+    OWNER_JOB
+};
+
+/* In the order of `nodelag check`'s exit codes. */
+enum verdict {
+    VERDICT_CLEAN,
+    VERDICT_AT_RISK,
+    VERDICT_SLOWED,
+    VERDICT_UNKNOWN,
+    VERDICT_COUNT
+};
+
+const char *severity_name(enum severity severity);
+const char *owner_name(enum owner owner);
+const char *verdict_name(enum verdict verdict);
+
+struct detector;
+
+struct evidence {
+    const char *name;
+    double value;
+};
+
+/* Names of users, processes and paths: shown to whoever asked locally, and never exported. */
+struct private_note {
+    const char *name;
+    char text[320];
+};
+
+struct finding {
+    const struct detector *detector;
+    enum severity severity;
+    enum owner owner;
+    char subject[NAME_SIZE + 12];
+    char summary[400];
+    char remedy[480];
+    struct evidence evidence[12];
+    size_t evidence_count;
+    struct private_note notes[3];
+    size_t note_count;
+};
+
+void finding_subject(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* These two append, so a sentence can be built clause by clause. */
+void finding_summary(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+void finding_remedy(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Names must be static. An absent value, or an empty text, is left out. */
+void finding_evidence(struct finding *finding, const char *name, double value);
+void finding_private(struct finding *finding, const char *name, const char *text);
+
+/* Whether two findings name the same cause on the same hardware. */
+bool finding_same(const struct finding *left, const struct finding *right);
+
+/* What became of one detector. It can be both checked and unchecked: in part. */
+struct coverage {
+    const struct detector *detector;
+    bool checked;
+    char unchecked_reason[160];
+};
+
+#define UNKNOWN_HOST "unknown"
+
+/* A zeroed struct is an empty report. */
+struct report {
+    char host[NAME_SIZE];
+    double window_seconds; /* absent for a snapshot */
+    struct finding *findings;
+    size_t finding_count, finding_capacity;
+    struct coverage *coverage; /* in the order of the detector table */
+    size_t coverage_count, coverage_capacity;
+};
+
+#define FOR_EACH_ITEM(type, item, items, count) \
+    for (type *item = (items); (item) && (item) < (items) + (count); (item)++)
+
+/* The pointers last until the next of their kind is added. */
+struct finding *report_add_finding(struct report *report, const struct finding *finding);
+struct coverage *report_add_coverage(struct report *report, const struct coverage *coverage);
+void report_remove_finding(struct report *report, size_t index);
+
+/* Worst first: harm before risk, then in the order of the detector table. */
+void report_sort(struct report *report);
+enum verdict report_verdict(const struct report *report);
+
+/* Takes over all but the findings. */
+void report_copy_coverage(struct report *to, const struct report *from);
+void report_clear(struct report *report);
+void report_free(struct report *report);

@@ -1,0 +1,43 @@
+/* One configuration key: what it takes, its default and why. */
+#pragma once
+
+#include <stddef.h>
+
+#define SETTING_TEXT_SIZE 200
+
+enum setting_kind {
+    SETTING_SWITCH,
+    SETTING_NUMBER,
+    SETTING_BYTES,
+    SETTING_PERCENT,
+    SETTING_DURATION,
+    SETTING_TEXT,
+};
+
+struct setting {
+    const char *key;
+    enum setting_kind kind;
+    const char *fallback; /* the default, as a user would type it */
+    const char *reason;
+    /* Optional. Returns NULL, or what was expected instead. */
+    const char *(*validate)(const char *text, double number);
+};
+
+struct setting_value {
+    const struct setting *setting;
+    char section[64];
+    char text[SETTING_TEXT_SIZE];
+    double number; /* in base units; a share for a percentage; 0 or 1 for a switch */
+    char *origin;  /* "FILE:LINE" or an option's name; NULL for the default */
+};
+
+/* Returns NULL, or what was expected; the value is then unchanged. */
+const char *setting_assign(struct setting_value *value, const char *text, const char *origin);
+
+struct address {
+    char host[SETTING_TEXT_SIZE]; /* empty for every address */
+    char port[8];
+};
+
+/* HOST:PORT, [IPV6]:PORT or :PORT. */
+int address_parse(const char *text, struct address *address);

@@ -1,0 +1,54 @@
+/*
+ * Arithmetic on readings. A reading is a whole number held in a double, and one that could not be had is NaN.
+ * Absence therefore spreads through any sum, and fails any comparison: it can never pass for zero.
+ */
+#pragma once
+
+#include <math.h>
+#include <stdbool.h>
+
+#define ABSENT ((double)NAN)
+
+static inline bool value_known(double value)
+{
+    return !isnan(value);
+}
+
+static inline double value_or(double value, double fallback)
+{
+    return value_known(value) ? value : fallback;
+}
+
+/* A counter that fell was reset or wrapped, so how far it rose is unknown. */
+static inline double value_rise(double before, double after)
+{
+    return after >= before ? after - before : ABSENT;
+}
+
+static inline double value_ratio(double part, double whole)
+{
+    return whole > 0 ? part / whole : ABSENT;
+}
+
+/* Drops the fraction, without the weight of libm. */
+static inline double value_whole(double value)
+{
+    return value > -0x1p53 && value < 0x1p53 ? (double)(long long)value : value;
+}
+
+/* Unlike fmin() and fmax(), these are absent when either side is. */
+static inline double value_min(double left, double right)
+{
+    return left < right || !value_known(left) ? left : right;
+}
+
+static inline double value_max(double left, double right)
+{
+    return left > right || !value_known(left) ? left : right;
+}
+
+/* For totals over sources that may each be missing: absent only when both are. */
+static inline double value_add_known(double left, double right)
+{
+    return value_known(left) ? left + value_or(right, 0) : right;
+}

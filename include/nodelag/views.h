@@ -1,0 +1,16 @@
+/* Reports, findings and settings as text for people. */
+#pragma once
+
+#include <nodelag/config.h>
+#include <nodelag/terminal.h>
+
+/* What `nodelag check` prints: the verdict, the findings, the NUMA bars, and what could not be checked. */
+void view_check(struct terminal *out, const struct report *report, const struct sample *sample, bool verbose);
+void view_memory_bars(struct terminal *out, const struct sample *sample);
+
+void view_detector(struct terminal *out, const struct config *config, const struct detector *detector);
+void view_detector_list(struct terminal *out, const struct config *config);
+
+/* Both are valid configuration files. The second has every line commented out, with its reason. */
+void view_config(struct terminal *out, const struct config *config);
+void view_config_defaults(struct terminal *out, const struct config *config);
