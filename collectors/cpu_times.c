@@ -1,0 +1,43 @@
+/* /proc/stat: each online CPU's time, and the counts of runnable and blocked tasks. */
+#include <nodelag/collector.h>
+
+static const struct scan_key task_keys[] = {
+    SCAN_KEY("ctxt", struct tasks, context_switches, KEY_PLAIN),
+    SCAN_KEY("procs_running", struct tasks, runnable, KEY_PLAIN),
+    SCAN_KEY("procs_blocked", struct tasks, blocked, KEY_PLAIN),
+};
+
+static void parse_cpu(const char *columns, struct cpu_time *cpu)
+{
+    cpu->user_ticks = scan_number(&columns);
+    cpu->nice_ticks = scan_number(&columns);
+    cpu->system_ticks = scan_number(&columns);
+    cpu->idle_ticks = scan_number(&columns);
+    cpu->iowait_ticks = scan_number(&columns);
+    cpu->irq_ticks = scan_number(&columns);
+    cpu->softirq_ticks = scan_number(&columns);
+    cpu->steal_ticks = scan_number(&columns);
+}
+
+static int collect(struct collection *collection)
+{
+    const char *text;
+    int status = reader_poll(collection->reader, &text, "proc/stat");
+    if (status < 0)
+        return status;
+
+    FOR_EACH_LINE(line, text) {
+        int id = word_id(scan_word(&line), "cpu");
+        if (id >= 0 && *line)
+            parse_cpu(line, sample_add(collection->sample, TABLE_CPU_TIMES, id, NULL));
+    }
+    scan_keyed_lines(text, 0, task_keys, ARRAY_LENGTH(task_keys),
+                     sample_add(collection->sample, TABLE_TASKS, 0, NULL));
+    return 0;
+}
+
+const struct collector collector_cpu_times = {
+    .name = "stat",
+    .tables = TABLE_BIT(TABLE_CPU_TIMES) | TABLE_BIT(TABLE_TASKS),
+    .collect = collect,
+};

@@ -1,0 +1,90 @@
+/* Each CPU's frequency governor and limits. */
+#include <nodelag/collector.h>
+
+#include <nodelag/text.h>
+
+#define POLICY CPU_DIRECTORY "/cpu%d/cpufreq/"
+
+/* Asking for a base clock can interrupt the CPU, and the answer never changes. */
+struct state {
+    struct idset asked;
+    double *base_khz; /* by CPU number */
+    size_t capacity;
+};
+
+static double read_base_khz(struct reader *reader, const struct cpu_policy *policy)
+{
+    /* These drivers list their steps from the top down, and turbo is not among them. */
+    static const char *const stepped_drivers[] = {"acpi-cpufreq", "powernow-k8", NULL};
+    const char *steps;
+    if (text_is_one_of(policy->driver, stepped_drivers) &&
+        reader_read(reader, &steps, POLICY "scaling_available_frequencies", policy->id) == 0)
+        return scan_number(&steps);
+
+    double khz = reader_number(reader, POLICY "base_frequency", policy->id);
+    if (!(khz > 0))
+        khz = 1000 * reader_number(reader, CPU_DIRECTORY "/cpu%d/acpi_cppc/nominal_freq", policy->id);
+    return khz > 0 ? khz : ABSENT;
+}
+
+static double base_khz(struct collection *collection, const struct cpu_policy *policy)
+{
+    struct state *state = collection->state;
+    if (collection->thorough || !idset_has(&state->asked, policy->id)) {
+        state->base_khz =
+            alloc_grow(state->base_khz, &state->capacity, (size_t)policy->id + 1, sizeof(double));
+        state->base_khz[policy->id] = read_base_khz(collection->reader, policy);
+        idset_add(&state->asked, policy->id);
+    }
+    return state->base_khz[policy->id];
+}
+
+static void read_policy(struct collection *collection, struct cpu_policy *policy)
+{
+    struct reader *reader = collection->reader;
+    int id = policy->id;
+    reader_line(reader, policy->governor, sizeof policy->governor, POLICY "scaling_governor", id);
+    reader_line(reader, policy->driver, sizeof policy->driver, POLICY "scaling_driver", id);
+    policy->base_khz = base_khz(collection, policy);
+    policy->hardware_max_khz = reader_number(reader, POLICY "cpuinfo_max_freq", id);
+    policy->min_khz = reader_number(reader, POLICY "scaling_min_freq", id);
+    policy->max_khz = reader_number(reader, POLICY "scaling_max_freq", id);
+    policy->bios_limit_khz = reader_number(reader, POLICY "bios_limit", id);
+    if (text_equal(policy->governor, "userspace"))
+        policy->fixed_khz = reader_number(reader, POLICY "scaling_setspeed", id);
+}
+
+static int collect(struct collection *collection)
+{
+    struct reader *reader = collection->reader;
+    struct idset tickless = {0};
+    const char *text;
+    if (reader_read(reader, &text, CPU_DIRECTORY "/nohz_full") == 0)
+        idset_parse_list(text, &tickless);
+
+    FOR_EACH_ROW(struct cpu_place, cpu, collection->sample, TABLE_CPU_PLACES) {
+        if (!reader_has_directory(reader, POLICY, cpu->id))
+            continue;
+        struct cpu_policy *policy = sample_add(collection->sample, TABLE_CPU_POLICIES, cpu->id, NULL);
+        policy->tickless = idset_has(&tickless, cpu->id);
+        read_policy(collection, policy);
+    }
+    return 0;
+}
+
+static void release(void *memory)
+{
+    struct state *state = memory;
+    free(state->base_khz);
+}
+
+const struct collector collector_cpufreq = {
+    .name = "cpufreq",
+    .tables = TABLE_BIT(TABLE_CPU_POLICIES),
+    .collect = collect,
+    .period_seconds = 30,
+    .follows_cpus = true,
+    .slow = true,
+    .state_size = sizeof(struct state),
+    .release = release,
+};

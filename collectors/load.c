@@ -1,0 +1,21 @@
+/* /proc/loadavg. */
+#include <nodelag/collector.h>
+
+static int collect(struct collection *collection)
+{
+    const char *text;
+    int status = reader_poll(collection->reader, &text, "proc/loadavg");
+    if (status < 0)
+        return status;
+    struct load *load = sample_add(collection->sample, TABLE_LOAD, 0, NULL);
+    load->one_minute_hundredths = scan_decimal(&text, 2);
+    load->five_minute_hundredths = scan_decimal(&text, 2);
+    load->fifteen_minute_hundredths = scan_decimal(&text, 2);
+    return 0;
+}
+
+const struct collector collector_load = {
+    .name = "loadavg",
+    .tables = TABLE_BIT(TABLE_LOAD),
+    .collect = collect,
+};

@@ -1,0 +1,96 @@
+/* Each network interface's drops and errors by kind: over netlink where it can be had, else from sysfs. */
+#include <nodelag/collector.h>
+
+#include <nodelag/netlink.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+#define STATISTICS_PATH "sys/class/net/%s/statistics/%s"
+
+/* The kernel's struct, its sysfs files and our row all use the same names. */
+#define COUNTER(name) \
+    { \
+#name, offsetof(struct rtnl_link_stats64, name), offsetof(struct nic, name) \
+    }
+
+static const struct counter {
+    const char *file;
+    size_t kernel_offset, row_offset;
+} counters[] = {
+    COUNTER(rx_bytes),          COUNTER(tx_bytes),       COUNTER(rx_packets),       COUNTER(tx_packets),
+    COUNTER(rx_dropped),        COUNTER(tx_dropped),     COUNTER(rx_errors),        COUNTER(tx_errors),
+    COUNTER(rx_missed_errors),  COUNTER(rx_fifo_errors), COUNTER(rx_over_errors),   COUNTER(rx_crc_errors),
+    COUNTER(rx_frame_errors),   COUNTER(rx_nohandler),   COUNTER(rx_length_errors), COUNTER(tx_fifo_errors),
+    COUNTER(tx_carrier_errors),
+};
+
+struct state {
+    struct link_stats *links;
+};
+
+static struct nic *add_nic(struct collection *collection, const char *name)
+{
+    return sample_add(collection->sample, TABLE_NICS, 0, text_escaped(name).text);
+}
+
+static void take_from_netlink(const char *name, const struct rtnl_link_stats64 *stats, void *context)
+{
+    struct collection *collection = context;
+    struct nic *nic = add_nic(collection, name);
+    for (const struct counter *counter = counters; counter < counters + ARRAY_LENGTH(counters); counter++) {
+        unsigned long long count;
+        memcpy(&count, (const char *)stats + counter->kernel_offset, sizeof count);
+        *row_value(nic, counter->row_offset) = (double)count;
+        if (collection->reader->capture) {
+            char text[WORD_SIZE];
+            text_format(text, sizeof text, "%llu\n", count);
+            reader_record(collection->reader, text, STATISTICS_PATH, name, counter->file);
+        }
+    }
+}
+
+static void take_from_sysfs(const char *name, void *context)
+{
+    struct collection *collection = context;
+    for (const struct counter *counter = counters; counter < counters + ARRAY_LENGTH(counters); counter++) {
+        double count = reader_number(collection->reader, STATISTICS_PATH, name, counter->file);
+        if (value_known(count))
+            *row_value(add_nic(collection, name), counter->row_offset) = count;
+    }
+}
+
+static void release(void *memory)
+{
+    struct state *state = memory;
+    link_stats_close(state->links);
+    state->links = NULL;
+}
+
+static int collect(struct collection *collection)
+{
+    struct state *state = collection->state;
+    if (!collection->reader->live)
+        return reader_list(collection->reader, take_from_sysfs, collection, "sys/class/net");
+
+    /* A burst of link changes overflows the socket, and a new one is the cure. */
+    int status = 0;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (!state->links)
+            state->links = link_stats_open();
+        if (!state->links)
+            return reader_list(collection->reader, take_from_sysfs, collection, "sys/class/net");
+        status = link_stats_read(state->links, take_from_netlink, collection);
+        if (status == 0)
+            break;
+        release(state);
+    }
+    return status;
+}
+
+const struct collector collector_nics = {
+    .name = "nics",
+    .tables = TABLE_BIT(TABLE_NICS),
+    .collect = collect,
+    .state_size = sizeof(struct state),
+    .release = release,
+};

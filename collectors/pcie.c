@@ -1,0 +1,100 @@
+/* The PCIe link of each network adapter, and what its slot allows. */
+#include <nodelag/collector.h>
+
+#include <nodelag/text.h>
+#include <string.h>
+
+/* "8.0 GT/s PCIe", or "Unknown" */
+static double read_megatransfers(struct reader *reader, const char *device, const char *which)
+{
+    char line[WORD_SIZE];
+    reader_line(reader, line, sizeof line, "%s/%s_link_speed", device, which);
+    const char *cursor = line;
+    return scan_decimal(&cursor, 3);
+}
+
+/* The kernel writes 0 or 255 for a width that it does not know. */
+static double read_lanes(struct reader *reader, const char *device, const char *which)
+{
+    double lanes = reader_number(reader, "%s/%s_link_width", device, which);
+    return lanes >= 1 && lanes <= 32 ? lanes : ABSENT;
+}
+
+static void read_link(struct reader *reader, const char *device, const char *slot, struct pcie_link *link)
+{
+    link->lanes = read_lanes(reader, device, "current");
+    link->max_lanes = read_lanes(reader, device, "max");
+    link->slot_lanes = read_lanes(reader, slot, "max");
+    link->megatransfers = read_megatransfers(reader, device, "current");
+    link->max_megatransfers = read_megatransfers(reader, device, "max");
+    link->slot_megatransfers = read_megatransfers(reader, slot, "max");
+}
+
+static void read_adapter(struct collection *collection, const char *class, const char *name, bool is_up)
+{
+    struct reader *reader = collection->reader;
+    char device[READER_PATH_SIZE], slot[READER_PATH_SIZE], power[WORD_SIZE];
+    if (reader_resolve(reader, device, "sys/class/%s/%s/device", class, name) < 0)
+        return;
+    /* A virtual function has no link of its own, and a sleeping adapter would be woken to answer. */
+    const char *address = strrchr(device, '/');
+    reader_line(reader, power, sizeof power, "%s/power/runtime_status", device);
+    if (!address || text_equal(power, "suspended") ||
+        reader_resolve(reader, slot, "%s/physfn", device) == 0 ||
+        !value_known(reader_number(reader, "%s/current_link_width", device)))
+        return;
+
+    struct pcie_link *link =
+        sample_add(collection->sample, TABLE_PCIE_LINKS, 0, text_escaped(address + 1).text);
+    if (!value_known(link->active)) {
+        text_format(slot, sizeof slot, "%.*s", (int)(address - device), device);
+        read_link(reader, device, slot, link);
+    }
+
+    /* The name must not depend on the order of a directory: RDMA before Ethernet, up before down, then A to
+     * Z. */
+    struct escaped adapter = text_escaped(name);
+    bool is_rival = link->active == is_up && link->is_rdma == text_equal(class, "infiniband");
+    if (!(link->active >= is_up) || (is_rival && strcmp(adapter.text, link->adapter) < 0)) {
+        text_copy(link->adapter, sizeof link->adapter, adapter.text);
+        link->active = is_up;
+        link->is_rdma = text_equal(class, "infiniband");
+    }
+}
+
+static void read_rdma_device(const char *name, void *context)
+{
+    struct collection *collection = context;
+    bool is_up = false;
+    for (int port = 1; port <= 2 && !is_up; port++) {
+        char state[WORD_SIZE];
+        reader_line(collection->reader, state, sizeof state, "sys/class/infiniband/%s/ports/%d/state", name,
+                    port);
+        is_up = text_starts_with(state, "4:");
+    }
+    read_adapter(collection, "infiniband", name, is_up);
+}
+
+static void read_interface(const char *name, void *context)
+{
+    struct collection *collection = context;
+    char state[WORD_SIZE];
+    if (!reader_has_directory(collection->reader, "sys/class/net/%s/device", name))
+        return;
+    reader_line(collection->reader, state, sizeof state, "sys/class/net/%s/operstate", name);
+    read_adapter(collection, "net", name, text_equal(state, "up"));
+}
+
+static int collect(struct collection *collection)
+{
+    reader_list(collection->reader, read_rdma_device, collection, "sys/class/infiniband");
+    return reader_list(collection->reader, read_interface, collection, "sys/class/net");
+}
+
+const struct collector collector_pcie = {
+    .name = "pcie",
+    .tables = TABLE_BIT(TABLE_PCIE_LINKS),
+    .collect = collect,
+    .period_seconds = 60,
+    .slow = true,
+};

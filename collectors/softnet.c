@@ -1,0 +1,35 @@
+/* /proc/net/softnet_stat: a row of hexadecimal counters for each online CPU. */
+#include <nodelag/collector.h>
+
+static int collect(struct collection *collection)
+{
+    const char *text;
+    int status = reader_poll(collection->reader, &text, "proc/net/softnet_stat");
+    if (status < 0)
+        return status;
+
+    size_t index = 0;
+    FOR_EACH_LINE(line, text) {
+        double processed = scan_hex(&line), dropped = scan_hex(&line), squeezed = scan_hex(&line);
+        scan_skip(&line, 9);
+
+        /* Before Linux 5.10 a row does not name its CPU, and offline CPUs have no row. */
+        const struct cpu_time *online = sample_row(collection->sample, TABLE_CPU_TIMES, index);
+        double id = value_or(scan_hex(&line), online ? online->id : (double)index);
+        index++;
+        if (id >= IDSET_LIMIT || !value_known(value_add_known(processed, dropped)))
+            continue;
+
+        struct softnet *cpu = sample_add(collection->sample, TABLE_SOFTNET, (int)id, NULL);
+        cpu->processed = processed;
+        cpu->dropped = dropped;
+        cpu->squeezed = squeezed;
+    }
+    return 0;
+}
+
+const struct collector collector_softnet = {
+    .name = "softnet",
+    .tables = TABLE_BIT(TABLE_SOFTNET),
+    .collect = collect,
+};

@@ -1,0 +1,34 @@
+/* System V shared memory that nothing is attached to. It stays in RAM until someone removes it. */
+#include <nodelag/collector.h>
+
+static int collect(struct collection *collection)
+{
+    const char *text;
+    int status = reader_read(collection->reader, &text, "proc/sysvipc/shm");
+    if (status < 0)
+        return status;
+
+    struct sysv_shm *shm = sample_add(collection->sample, TABLE_SYSV_SHM, 0, NULL);
+    const char *header = text;
+    if (!word_is(scan_word(&header), "key"))
+        return 0;
+    *shm = (struct sysv_shm){0};
+    FOR_EACH_LINE(line, scan_next_line(text)) {
+        scan_skip(&line, 6);
+        double attached = scan_number(&line);
+        scan_skip(&line, 7);
+        double resident_bytes = scan_number(&line);
+        if (attached == 0 && value_known(resident_bytes)) {
+            shm->detached_segments++;
+            shm->detached_bytes += resident_bytes;
+        }
+    }
+    return 0;
+}
+
+const struct collector collector_sysv_shm = {
+    .name = "sysv_shm",
+    .tables = TABLE_BIT(TABLE_SYSV_SHM),
+    .collect = collect,
+    .period_seconds = 30,
+};
