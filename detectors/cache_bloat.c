@@ -1,0 +1,45 @@
+/* Page cache fills a NUMA node, and processes get their memory from another. */
+#include <nodelag/detectors.h>
+#include <nodelag/spill.h>
+
+#define REMEDY "Between jobs, drop the page cache as root: echo 1 > /proc/sys/vm/drop_caches"
+
+static const struct setting thresholds[] = {SPILL_THRESHOLDS};
+
+static double droppable_bytes(const struct memory *before, const struct memory *after)
+{
+    return memory_droppable_bytes(after);
+}
+
+static void complete(const struct inquiry *inquiry, const struct spill *spill, struct finding *finding)
+{
+    finding_remedy(finding, REMEDY);
+    if (finding->severity == SEVERITY_HARM)
+        finding_remedy(finding, ". Memory that is already misplaced stays so until the job restarts, unless "
+                                "kernel.numa_balancing is on");
+}
+
+static void detect(struct inquiry *inquiry)
+{
+    static const struct hoard page_cache = {"page cache", "droppable_bytes", droppable_bytes, complete,
+                                            false};
+    spill_survey(inquiry, &page_cache);
+}
+
+const struct detector detector_cache_bloat = {
+    .id = "cache_bloat",
+    .owner = OWNER_NODE,
+    .title = "Page cache pushes memory to another NUMA node",
+    .explanation =
+        "When a NUMA node is full, Linux takes memory from another rather than evict page cache. The "
+        "process then reaches that memory across the interconnect for as long as it lives, with no "
+        "reclaim or pressure to show for it. It is harm when numa_foreign rises on a node that is full "
+        "and rich in clean cache, while process memory grows elsewhere by more than local allocations "
+        "explain. The same state with the node's CPUs idle is a risk to the next job.",
+    .quiet_on =
+        "A job that streams files, where only more cache spills; a large cache with room to spare; a job "
+        "that is larger than one NUMA node; misses counted long ago; a machine with one NUMA node.",
+    .remedy = REMEDY ".",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+};

@@ -1,0 +1,65 @@
+/* The hypervisor runs something else on this guest's CPUs. */
+#include <nodelag/detectors.h>
+
+enum {
+    STEAL_SHARE,
+    LEAST_STOLEN
+};
+
+static const struct setting thresholds[] = {
+    [STEAL_SHARE] =
+        {"steal_share", SETTING_PERCENT, "10%",
+         "Of the window, on any one CPU: one delayed rank delays the rest. Healthy guests stay below 2%."},
+    [LEAST_STOLEN] = {"least_stolen", SETTING_DURATION, "400ms",
+                      "Less than this on a CPU is a spike, however short the window."},
+};
+
+static void detect(struct inquiry *inquiry)
+{
+    if (!inquiry_needs_rate(inquiry, TABLE_CPU_TIMES, NO_CPU_TIMES))
+        return;
+
+    struct idset robbed = {0};
+    struct cpu_usage worst = {0};
+    FOR_EACH_ROW(struct cpu_time, cpu, inquiry->after, TABLE_CPU_TIMES) {
+        struct cpu_usage usage = window_cpu_usage(inquiry->window, cpu->id);
+        if (!value_known(usage.steal_seconds + usage.total_seconds))
+            continue;
+        inquiry_checked(inquiry);
+        if (value_ratio(usage.steal_seconds, usage.total_seconds) >=
+                inquiry_threshold(inquiry, STEAL_SHARE) &&
+            usage.steal_seconds >= inquiry_threshold(inquiry, LEAST_STOLEN) && usage.steal_seconds > 0) {
+            idset_add(&robbed, cpu->id);
+            worst = usage.steal_seconds > worst.steal_seconds ? usage : worst;
+        }
+    }
+    if (!inquiry->coverage->checked)
+        inquiry_unchecked(inquiry, "/proc/stat gives no steal time");
+    if (worst.steal_seconds == 0)
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding_summary(finding, "The hypervisor kept %s waiting for %s%s of %s", idset_phrase(&robbed).text,
+                    idset_count(&robbed) > 1 ? "up to " : "", SECONDS(worst.steal_seconds),
+                    SECONDS(worst.total_seconds));
+    finding_evidence(finding, "steal_seconds", worst.steal_seconds);
+    finding_evidence(finding, "steal_share", worst.steal_seconds / worst.total_seconds);
+    finding_evidence(finding, "cpus", idset_count(&robbed));
+    finding_remedy(finding,
+                   "Pin this guest's CPUs to cores of their own, or move it to a host or instance type "
+                   "that is not shared");
+}
+
+const struct detector detector_cpu_steal = {
+    .id = "cpu_steal",
+    .owner = OWNER_NODE,
+    .title = "The hypervisor takes CPU time",
+    .explanation =
+        "A virtual CPU wanted to run while its host ran something else. The evidence is steal time in "
+        "/proc/stat. The daemon waits for two windows in a row.",
+    .quiet_on = "Brief spikes.",
+    .remedy = "Give the guest cores of its own.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+    .needs_two_windows = true,
+};

@@ -1,0 +1,107 @@
+/* Unused directory entries and their inodes hold a large share of RAM. */
+#include <nodelag/detectors.h>
+#include <nodelag/spill.h>
+
+#define DENTRY_BYTES 192
+#define INODE_BYTES 600 /* the least that a file system's inode takes */
+#define STALLS_FOR_HARM_PER_SECOND 5
+
+enum {
+    RAM_SHARE = SPILL_MISPLACED_SHARE + 1,
+    UNUSED_COUNT
+};
+
+static const struct setting thresholds[] = {
+    SPILL_THRESHOLDS,
+    [RAM_SHARE] = {"ram_share", SETTING_PERCENT, "10%",
+                   "Reclaimable slab as a share of RAM. A busy file client holds a few percent."},
+    [UNUSED_COUNT] = {"unused_dentries", SETTING_NUMBER, "1000000",
+                      "Fewer than this take under a second to reclaim, however small the machine."},
+};
+
+static void complete_with(const struct dentries *dentries, struct finding *finding)
+{
+    finding_evidence(finding, "unused_dentries", dentries->unused);
+    finding_evidence(finding, "negative_dentries", dentries->negative);
+    finding_remedy(finding,
+                   "Between jobs, drop them as root: echo 2 > /proc/sys/vm/drop_caches. That blocks for "
+                   "about a second for each million");
+    if (dentries->negative > dentries->unused / 2)
+        finding_remedy(finding,
+                       ". Most are names that do not exist: look for a program that keeps probing for files");
+}
+
+static double slab_bytes(const struct memory *before, const struct memory *after)
+{
+    return after->slab_reclaimable_bytes;
+}
+
+static void complete_spill(const struct inquiry *inquiry, const struct spill *spill, struct finding *finding)
+{
+    complete_with(sample_only(inquiry->after, TABLE_DENTRIES), finding);
+}
+
+/* Allocations stopped to reclaim, and the work was mostly in the slab. */
+static double slab_stalls(const struct inquiry *inquiry)
+{
+    const struct vmstat *before = sample_only(inquiry->before, TABLE_VMSTAT);
+    const struct vmstat *after = sample_only(inquiry->after, TABLE_VMSTAT);
+    double seconds = value_max(window_seconds(inquiry->window, TABLE_VMSTAT), 2);
+    double stalls = RISE(before, after, allocation_stalls);
+    double pages =
+        RISE(before, after, direct_scanned_pages) + value_or(RISE(before, after, kswapd_scanned_pages), 0);
+    bool in_slab = RISE(before, after, slab_objects_scanned) > pages;
+    return in_slab && stalls >= STALLS_FOR_HARM_PER_SECOND * seconds ? stalls : 0;
+}
+
+static void detect(struct inquiry *inquiry)
+{
+    const struct dentries *dentries = sample_only(inquiry->after, TABLE_DENTRIES);
+    const struct memory *memory = sample_only(inquiry->after, TABLE_MEMORY);
+    double share = value_ratio(memory->slab_reclaimable_bytes, memory->total_bytes);
+    if (!inquiry_needs_value(inquiry, dentries->unused + share, "dentry-state or SReclaimable"))
+        return;
+
+    /* Other things live in the slab too, such as Lustre's locks and ZFS's buffers. */
+    double positive = value_max(dentries->unused - value_or(dentries->negative, 0), 0);
+    double their_bytes = dentries->unused * DENTRY_BYTES + positive * INODE_BYTES;
+    if (dentries->unused < inquiry_threshold(inquiry, UNUSED_COUNT) ||
+        their_bytes < memory->slab_reclaimable_bytes / 3)
+        return;
+
+    static const struct hoard slab = {"dentries and inodes", "slab_reclaimable_bytes", slab_bytes,
+                                      complete_spill, true};
+    size_t findings_before = inquiry->report->finding_count;
+    if (value_known(window_seconds(inquiry->window, TABLE_NUMA_NODES)))
+        spill_survey(inquiry, &slab);
+    if (inquiry->report->finding_count > findings_before || share < inquiry_threshold(inquiry, RAM_SHARE))
+        return;
+
+    double stalls = slab_stalls(inquiry);
+    struct finding *finding = inquiry_report(inquiry, stalls > 0 ? SEVERITY_HARM : SEVERITY_RISK);
+    finding_summary(finding,
+                    "%s unused directory entries are cached, and the kernel's caches hold %s, %s of RAM",
+                    COUNT(dentries->unused), BYTES(memory->slab_reclaimable_bytes), PERCENT(share));
+    if (stalls > 0) {
+        finding_summary(finding, "; %s allocations stalled to reclaim them", COUNT(stalls));
+        finding_evidence(finding, "allocation_stalls", stalls);
+    }
+    finding_evidence(finding, "slab_reclaimable_bytes", memory->slab_reclaimable_bytes);
+    complete_with(dentries, finding);
+}
+
+const struct detector detector_dentry_bloat = {
+    .id = "dentry_bloat",
+    .owner = OWNER_NODE,
+    .title = "Cached directory entries hold a large share of RAM",
+    .explanation =
+        "The kernel caches every name that is looked up, even one that does not exist, and gives the "
+        "memory back slowly. Many unused entries with a large SReclaimable are a risk. They are harm when "
+        "allocations stall while the slab is scanned, or when they fill a NUMA node and process memory "
+        "spills, as in cache_bloat.",
+    .quiet_on = "A few million entries on a large node; a slab that holds something else.",
+    .remedy = "Between jobs, as root: echo 2 > /proc/sys/vm/drop_caches.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+    .explains = (const char *const[]){"memory_reclaim_stall", NULL},
+};

@@ -1,0 +1,71 @@
+/* An InfiniBand port has data to send and no credit to send it. */
+#include <nodelag/detectors.h>
+
+enum {
+    WAIT_TICKS,
+    LOAD_SHARE
+};
+
+static const struct setting thresholds[] = {
+    [WAIT_TICKS] =
+        {"wait_ticks_per_second", SETTING_NUMBER, "20000000",
+         "The vendor chooses the length of a tick. At a few nanoseconds, this is about a tenth of the time."},
+    [LOAD_SHARE] = {"full_load_share", SETTING_PERCENT, "80%",
+                    "A port that sends this share of its rate waits only because it is full."},
+};
+
+static void judge_port(struct inquiry *inquiry, const struct ib_port *after, double seconds)
+{
+    const struct ib_port *before = sample_match(inquiry->before, TABLE_IB_PORTS, after);
+    double waited = RISE(before, after, tx_wait_ticks);
+    if (!inquiry_needs_value(inquiry, waited, "port_xmit_wait"))
+        return;
+    double load =
+        value_ratio(RISE(before, after, tx_words) * IB_WORD_BYTES, after->rate_bytes_per_second * seconds);
+    if (waited < inquiry_threshold_over(inquiry, WAIT_TICKS, seconds) ||
+        !(load < inquiry_threshold(inquiry, LOAD_SHARE)))
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding_subject(finding, "%s:%d", after->name, after->id);
+    finding_summary(finding,
+                    "Port %d of %s waited %s ticks in %s for room in the fabric, and sent at %s of its rate",
+                    after->id, after->name, COUNT(waited), SECONDS(seconds), PERCENT(load));
+    finding_evidence(finding, "port_xmit_wait", waited);
+    finding_evidence(finding, "load_share", load);
+    finding_remedy(finding,
+                   "This is the fabric's state, so do not drain the node. Find the busy or slow link with "
+                   "ibqueryerrors, or keep the job under one switch: sbatch --switches=1");
+}
+
+static void detect(struct inquiry *inquiry)
+{
+    FOR_EACH_ROW(struct ib_port, port, inquiry->after, TABLE_IB_PORTS)
+        if (port->state == IB_STATE_ACTIVE && port->saturated_traffic_counters > 0)
+            inquiry_unchecked(
+                inquiry, "a traffic counter of %s:%d is stuck at its maximum; reset it with perfquery -R",
+                port->name, port->id);
+    if (!inquiry_needs_rate(inquiry, TABLE_IB_PORTS, NO_RDMA_PORTS))
+        return;
+
+    FOR_EACH_ROW(struct ib_port, port, inquiry->after, TABLE_IB_PORTS)
+        if (port->state == IB_STATE_ACTIVE && !(port->saturated_traffic_counters > 0))
+            judge_port(inquiry, port, window_seconds(inquiry->window, TABLE_IB_PORTS));
+    if (!inquiry->coverage->checked)
+        inquiry_unchecked(inquiry, "no port is active");
+}
+
+const struct detector detector_ib_congestion = {
+    .id = "ib_congestion",
+    .owner = OWNER_NODE,
+    .title = "The InfiniBand fabric holds this node's traffic back",
+    .explanation =
+        "The evidence is port_xmit_wait rising fast on a port that is far from full. The cause lies "
+        "elsewhere in the fabric, so '--fail-on node' does not count it.",
+    .quiet_on = "Waiting under full load. A counter stuck at its maximum is listed as unchecked.",
+    .remedy = "Find the congested link with ibqueryerrors, or place the job under one switch.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+    .needs_two_windows = true,
+    .outside_the_node = true,
+};

@@ -1,0 +1,215 @@
+/* An InfiniBand or RoCE link has errors, has slowed down, or is down. */
+#include <nodelag/detectors.h>
+
+#include <errno.h>
+#include <nodelag/scan.h>
+#include <string.h>
+
+#define BYTES_PER_GIGABIT 125e6
+#define CABLE_REMEDY "Reseat or replace the cable, then see what the link trained to with ibstat"
+
+enum {
+    LINK_ERRORS,
+    TRANSPORT_ERRORS,
+    LEAST_RATE,
+    LEAST_LANES,
+    EXPECTED_PORTS
+};
+
+/* "mlx5_0:1", "mlx5_0/1", or "mlx5_0" for its first port. Cuts the item down to the device. */
+static int take_port_number(char *item)
+{
+    char *separator = strpbrk(item, ":/");
+    if (!separator)
+        return 1;
+    *separator = '\0';
+    return item[0] ? word_id((struct word){separator + 1, strlen(separator + 1)}, "") : -1;
+}
+
+static const char *validate_ports(const char *list, double number)
+{
+    char item[NAME_SIZE];
+    while (text_next_item(&list, item, sizeof item))
+        if (take_port_number(item) < 0 || !text_equal(item, text_escaped(item).text))
+            return "ports such as mlx5_0:1, mlx5_1:1";
+    return NULL;
+}
+
+static const struct setting thresholds[] = {
+    [LINK_ERRORS] =
+        {"link_errors_per_second", SETTING_NUMBER, "1",
+         "Symbol and receive errors. A healthy link has a few an hour. A link that retrains or goes "
+         "down counts at once."},
+    [TRANSPORT_ERRORS] = {"transport_errors_per_second", SETTING_NUMBER, "5",
+                          "Sequence errors and ACK timeouts, each of which resends a window of packets."},
+    [LEAST_RATE] =
+        {"least_gigabits", SETTING_NUMBER, "0",
+         "The rate in Gb/s that every active port should have. The kernel does not tell what a port "
+         "could do, so at 0 only a fall is noticed."},
+    [LEAST_LANES] = {"least_lanes", SETTING_NUMBER, "0", "The same for the width: 4 for a 4X link."},
+    [EXPECTED_PORTS] =
+        {"expected_ports", SETTING_TEXT, "",
+         "Ports that must be active, such as mlx5_0:1, mlx5_1:1. Any other that was never active "
+         "is taken to be unused.",
+         validate_ports},
+};
+
+static struct finding *report_port(struct inquiry *inquiry, enum severity severity, const char *device,
+                                   int port)
+{
+    struct finding *finding = inquiry_report(inquiry, severity);
+    finding_subject(finding, "%s:%d", device, port);
+    finding_summary(finding, "Port %d of %s", port, device);
+    return finding;
+}
+
+static bool is_expected(const struct inquiry *inquiry, const struct ib_port *port)
+{
+    char item[NAME_SIZE];
+    for (const char *list = inquiry->thresholds[EXPECTED_PORTS].text;
+         text_next_item(&list, item, sizeof item);)
+        if (take_port_number(item) == port->id && text_equal(item, port->name))
+            return true;
+    return false;
+}
+
+static void judge_inactive(struct inquiry *inquiry, const struct ib_port *before, const struct ib_port *after)
+{
+    bool just_fell =
+        before->state == IB_STATE_ACTIVE && value_known(window_seconds(inquiry->window, TABLE_IB_PORTS));
+    bool was_active = value_known(after->best_rate_bytes_per_second);
+    if (!just_fell && !was_active && !is_expected(inquiry, after))
+        return;
+
+    struct finding *finding =
+        report_port(inquiry, just_fell ? SEVERITY_HARM : SEVERITY_RISK, after->name, after->id);
+    finding_summary(finding, just_fell || was_active ? " was active and no longer is"
+                                                     : " should be active and is not");
+    finding_evidence(finding, "state", after->state);
+    finding_remedy(finding,
+                   "Run ibstat. If the port is Initializing, check the subnet manager; if it is Down, check "
+                   "the cable and the switch port");
+}
+
+static bool judge_errors(struct inquiry *inquiry, const struct ib_port *before, const struct ib_port *after)
+{
+    double seconds = window_seconds(inquiry->window, TABLE_IB_PORTS);
+    double retrains = value_add_known(RISE(before, after, link_downs), RISE(before, after, link_recoveries));
+    double link = value_add_known(
+        value_add_known(RISE(before, after, symbol_errors), RISE(before, after, rx_errors)),
+        value_add_known(RISE(before, after, integrity_errors), RISE(before, after, buffer_overruns)));
+    double transport = value_add_known(
+        value_add_known(RISE(before, after, sequence_errors), RISE(before, after, out_of_sequence)),
+        RISE(before, after, ack_timeouts));
+    if (after->saturated_error_counters > 0)
+        inquiry_unchecked(inquiry,
+                          "an error counter of %s:%d is stuck at its maximum; reset it with perfquery -R",
+                          after->name, after->id);
+    /* A port that has just come up has counted its own training. */
+    if (!inquiry_needs_rate(inquiry, TABLE_IB_PORTS, NO_RDMA_PORTS) || before->state != IB_STATE_ACTIVE)
+        return false;
+    if (!value_known(value_add_known(link, transport)))
+        inquiry_unchecked(inquiry, "%s:%d has no error counters", after->name, after->id);
+
+    bool is_link = retrains > 0 || link >= inquiry_threshold_over(inquiry, LINK_ERRORS, seconds);
+    if (!is_link && !(transport >= inquiry_threshold_over(inquiry, TRANSPORT_ERRORS, seconds)))
+        return false;
+
+    struct finding *finding = report_port(inquiry, SEVERITY_HARM, after->name, after->id);
+    if (retrains > 0)
+        finding_summary(finding, " lost or retrained its link %s time%s", COUNT(retrains),
+                        units_plural(retrains));
+    else if (is_link)
+        finding_summary(finding, " had %s link errors", COUNT(link));
+    else
+        finding_summary(finding, " had %s sequence errors and ACK timeouts", COUNT(transport));
+    finding_summary(finding, " in %s", SECONDS(seconds));
+    finding_evidence(finding, "link_retrains", retrains);
+    finding_evidence(finding, "link_errors", link);
+    finding_evidence(finding, "transport_errors", transport);
+    finding_remedy(finding,
+                   is_link ? CABLE_REMEDY
+                           : "The fabric loses packets. On RoCE, check that PFC and ECN are set alike on "
+                             "the adapter and on every switch");
+    return true;
+}
+
+static void judge_rate(struct inquiry *inquiry, const struct ib_port *before, const struct ib_port *after)
+{
+    double due_rate = value_max(value_or(after->best_rate_bytes_per_second, 0),
+                                inquiry_threshold(inquiry, LEAST_RATE) * BYTES_PER_GIGABIT);
+    double due_lanes = value_max(value_or(after->best_lanes, 0), inquiry_threshold(inquiry, LEAST_LANES));
+    bool is_slow = after->rate_bytes_per_second < due_rate;
+    if (!is_slow && !(after->lanes < due_lanes))
+        return;
+
+    bool just_fell =
+        value_known(window_seconds(inquiry->window, TABLE_IB_PORTS)) && before->state == IB_STATE_ACTIVE &&
+        (after->rate_bytes_per_second < before->rate_bytes_per_second || after->lanes < before->lanes);
+    struct finding *finding =
+        report_port(inquiry, just_fell ? SEVERITY_HARM : SEVERITY_RISK, after->name, after->id);
+    if (is_slow)
+        finding_summary(finding, " runs at %g Gb/s instead of %g",
+                        after->rate_bytes_per_second / BYTES_PER_GIGABIT, due_rate / BYTES_PER_GIGABIT);
+    else
+        finding_summary(finding, " is %gX wide instead of %gX", after->lanes, due_lanes);
+    finding_evidence(finding, "rate_bytes_per_second", after->rate_bytes_per_second);
+    finding_evidence(finding, "expected_bytes_per_second", due_rate);
+    finding_evidence(finding, "lanes", after->lanes);
+    finding_remedy(finding, CABLE_REMEDY);
+}
+
+static void judge_missing(struct inquiry *inquiry)
+{
+    char device[NAME_SIZE];
+    size_t first = inquiry->report->finding_count;
+    for (const char *list = inquiry->thresholds[EXPECTED_PORTS].text;
+         text_next_item(&list, device, sizeof device);) {
+        int port = take_port_number(device);
+        if (sample_find(inquiry->after, TABLE_IB_PORTS, port, device))
+            continue;
+        struct finding *finding = report_port(inquiry, SEVERITY_RISK, device, port);
+        finding_summary(finding, " should be active and does not exist");
+        finding_remedy(finding, "Look for the adapter in lspci, and for its driver's errors in dmesg");
+
+        /* A port may be listed twice, and must not become two series. */
+        for (size_t i = first; i + 1 < inquiry->report->finding_count; i++)
+            if (finding_same(&inquiry->report->findings[i], finding))
+                inquiry->report->finding_count--;
+    }
+}
+
+static void detect(struct inquiry *inquiry)
+{
+    int error = inquiry->after->tables[TABLE_IB_PORTS].error;
+    if (error == 0 || error == -ENOENT)
+        judge_missing(inquiry);
+    if (!inquiry->coverage->checked && !inquiry_needs_rows(inquiry, TABLE_IB_PORTS, NO_RDMA_PORTS))
+        return;
+
+    FOR_EACH_ROW(struct ib_port, after, inquiry->after, TABLE_IB_PORTS) {
+        const struct ib_port *before = sample_match(inquiry->before, TABLE_IB_PORTS, after);
+        if (!inquiry_needs_value(inquiry, after->state, "a port's state"))
+            continue;
+        if (after->state != IB_STATE_ACTIVE)
+            judge_inactive(inquiry, before, after);
+        else if (!judge_errors(inquiry, before, after))
+            judge_rate(inquiry, before, after);
+    }
+}
+
+const struct detector detector_ib_link_degraded = {
+    .id = "ib_link_degraded",
+    .owner = OWNER_NODE,
+    .title = "An InfiniBand or RoCE link is faulty",
+    .explanation =
+        "It is harm when an active port counts link errors, retrains, sequence errors or ACK timeouts, or "
+        "slows or goes down during the window. It is a risk while a port stays below its earlier or its "
+        "configured rate or width, or is down though it was active or is expected. The daemon remembers "
+        "each port's best until it is restarted.",
+    .quiet_on =
+        "Unused ports that are down; old errors. A counter stuck at its maximum is listed as unchecked.",
+    .remedy = "Reseat or replace the cable. On RoCE, check PFC and ECN.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+};

@@ -1,0 +1,71 @@
+/* Free memory is too scattered for huge pages. */
+#include <nodelag/detectors.h>
+
+enum {
+    STALLS,
+    FALLBACKS,
+    FALLBACK_SHARE
+};
+
+static const struct setting thresholds[] = {
+    [STALLS] = {"stalls_per_second", SETTING_NUMBER, "20",
+                "Compaction stalls, for every 16 CPUs. One lasts from 0.1 ms to many."},
+    [FALLBACKS] = {"fallbacks_per_second", SETTING_NUMBER, "50",
+                   "Huge page faults that got small pages, for every 16 CPUs: 100 MiB a second."},
+    [FALLBACK_SHARE] =
+        {"fallback_share", SETTING_PERCENT, "50%",
+         "Their share of huge page faults. A job that fills a node always loses its last few."},
+};
+
+static void detect(struct inquiry *inquiry)
+{
+    if (!inquiry_needs_rate(inquiry, TABLE_VMSTAT, NO_VMSTAT))
+        return;
+    const struct vmstat *before = sample_only(inquiry->before, TABLE_VMSTAT);
+    const struct vmstat *after = sample_only(inquiry->after, TABLE_VMSTAT);
+    double stalls = RISE(before, after, compaction_stalls);
+    double fallbacks =
+        RISE(before, after, thp_fallbacks) - value_or(RISE(before, after, thp_charge_fallbacks), 0);
+    if (!inquiry_needs_value(inquiry, value_add_known(stalls, fallbacks), "compact_stall"))
+        return;
+
+    double seconds = window_seconds(inquiry->window, TABLE_VMSTAT), scale = machine_scale(inquiry->after);
+    double share = value_ratio(fallbacks, fallbacks + RISE(before, after, thp_faults));
+    bool is_stalling = stalls >= inquiry_threshold_over(inquiry, STALLS, seconds) * scale;
+    bool is_falling_back = fallbacks >= inquiry_threshold_over(inquiry, FALLBACKS, seconds) * scale &&
+                           share >= inquiry_threshold(inquiry, FALLBACK_SHARE);
+    if (!is_stalling && !is_falling_back)
+        return;
+
+    /* Small pages may cost TLB misses, but only a stall is delay that the kernel counted. */
+    struct finding *finding = inquiry_report(inquiry, is_stalling ? SEVERITY_HARM : SEVERITY_RISK);
+    finding_summary(finding, "Free memory is fragmented: in %s, ", SECONDS(seconds));
+    if (is_stalling)
+        finding_summary(finding, "%s allocations stopped to compact it%s", COUNT(stalls),
+                        is_falling_back ? " and " : "");
+    if (is_falling_back)
+        finding_summary(finding, "%s of huge page faults got small pages", PERCENT(share));
+    finding_evidence(finding, "compact_stall", stalls);
+    finding_evidence(finding, "thp_fault_fallback", fallbacks);
+    finding_remedy(
+        finding, "Between jobs, drop caches and then compact as root: echo 1 > /proc/sys/vm/compact_memory");
+
+    const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
+    if (is_stalling && text_equal(settings->thp_defrag, "always"))
+        finding_remedy(finding,
+                       ". To stop the stalls: echo defer > /sys/kernel/mm/transparent_hugepage/defrag");
+}
+
+const struct detector detector_memory_fragmentation = {
+    .id = "memory_fragmentation",
+    .owner = OWNER_NODE,
+    .title = "Free memory is too scattered for huge pages",
+    .explanation =
+        "A huge page needs contiguous free memory. Without it the faulting thread stops to compact "
+        "memory (compact_stall), which is harm, or makes do with small pages (thp_fault_fallback), which "
+        "is a risk.",
+    .quiet_on = "A lack of large free blocks that nothing asks for; fallbacks that a cgroup's limit causes.",
+    .remedy = "Between jobs, drop caches and write 1 to /proc/sys/vm/compact_memory.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+};

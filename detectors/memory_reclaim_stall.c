@@ -1,0 +1,82 @@
+/* Allocations stop to reclaim memory themselves. */
+#include <nodelag/detectors.h>
+
+enum {
+    SCANNED_PAGES,
+    PRESSURE
+};
+
+static const struct setting thresholds[] = {
+    [SCANNED_PAGES] =
+        {"scanned_pages_per_second", SETTING_NUMBER, "10000",
+         "Pages scanned by direct reclaim, for every 16 CPUs. At about a microsecond each, this is "
+         "1% of a CPU."},
+    [PRESSURE] =
+        {"pressure", SETTING_PERCENT, "10%",
+         "Memory PSI at which less reclaim counts too, since it is slow or its pages are needed again."},
+};
+
+static void detect(struct inquiry *inquiry)
+{
+    if (!inquiry_needs_rate(inquiry, TABLE_VMSTAT, NO_VMSTAT))
+        return;
+    const struct vmstat *before = sample_only(inquiry->before, TABLE_VMSTAT);
+    const struct vmstat *after = sample_only(inquiry->after, TABLE_VMSTAT);
+    double scanned = RISE(before, after, direct_scanned_pages);
+    if (!inquiry_needs_value(inquiry, scanned, "pgscan_direct"))
+        return;
+
+    /* PSI alone proves nothing here: it also counts kswapd's work, and a cgroup at its own limit. */
+    double seconds = window_seconds(inquiry->window, TABLE_VMSTAT);
+    double many = inquiry_threshold_over(inquiry, SCANNED_PAGES, seconds) * machine_scale(inquiry->after);
+    double pressure = window_pressure(inquiry->window, "memory");
+    double stalls = RISE(before, after, allocation_stalls), refaulted = RISE(before, after, refaulted_pages);
+    double evicted = RISE(before, after, kswapd_reclaimed_pages);
+    bool is_pressed = pressure >= inquiry_threshold(inquiry, PRESSURE);
+    bool is_direct = scanned >= many || (is_pressed && scanned > 0 && stalls > 0);
+    bool is_thrashing = is_pressed && evicted >= many && refaulted >= evicted / 2;
+    if (!is_direct && !is_thrashing)
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    if (is_direct)
+        finding_summary(finding, "Allocations stopped to scan %s for reclaim in %s",
+                        BYTES(scanned * sample_page_bytes(inquiry->after)), SECONDS(seconds));
+    else
+        finding_summary(finding, "%s of files was evicted and had to be read again in %s",
+                        BYTES(refaulted * sample_page_bytes(inquiry->after)), SECONDS(seconds));
+    if (pressure >= 0.01)
+        finding_summary(finding, ", and tasks waited for memory %s of the time", PERCENT(pressure));
+
+    /* Node reclaim scans without counting a stall. */
+    const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
+    if (is_direct && settings->zone_reclaim_mode > 0 && value_or(stalls, 0) * 1000 < scanned) {
+        finding_summary(finding, ", because zone_reclaim_mode is %.0f", settings->zone_reclaim_mode);
+        finding_remedy(finding,
+                       "Drop caches between jobs, so that there is nothing to reclaim. Or set 'sysctl "
+                       "vm.zone_reclaim_mode=0', which takes remote memory instead");
+    } else {
+        finding_remedy(finding,
+                       "The node is short of free memory. Run fewer or smaller ranks on it, drop caches "
+                       "between jobs, or wake kswapd sooner with 'sysctl vm.watermark_scale_factor=200'");
+    }
+    finding_evidence(finding, "pgscan_direct", scanned);
+    finding_evidence(finding, "allocation_stalls", stalls);
+    finding_evidence(finding, "refaulted_pages", refaulted);
+    finding_evidence(finding, "pressure_share", pressure);
+    finding_evidence(finding, "zone_reclaim_mode", settings->zone_reclaim_mode);
+}
+
+const struct detector detector_memory_reclaim_stall = {
+    .id = "memory_reclaim_stall",
+    .owner = OWNER_NODE,
+    .title = "Allocations stop to reclaim memory",
+    .explanation =
+        "When free memory runs out faster than kswapd makes more, or zone_reclaim_mode forbids the next "
+        "NUMA node, the allocating thread evicts pages itself. The evidence is pgscan_direct rising, or "
+        "memory PSI together with direct reclaim or with evicted files being read straight back.",
+    .quiet_on = "kswapd at work in the background; pressure inside one cgroup.",
+    .remedy = "Leave the node more free memory, drop caches between jobs, or set vm.zone_reclaim_mode=0.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+};

@@ -1,0 +1,107 @@
+/* This node loses packets as they arrive. */
+#include <nodelag/detectors.h>
+
+enum {
+    DROPS,
+    DROP_SHARE
+};
+
+static const struct setting thresholds[] = {
+    [DROPS] = {"drops_per_second", SETTING_NUMBER, "2",
+               "Fewer are the odd burst, which TCP repairs unnoticed."},
+    [DROP_SHARE] = {"drop_share", SETTING_PERCENT, "0.001%",
+                    "Of the packets received, so that a faster link is allowed more."},
+};
+
+static bool is_too_many(const struct inquiry *inquiry, double lost, double received, double seconds)
+{
+    return lost >= inquiry_threshold_over(inquiry, DROPS, seconds) &&
+           lost >= inquiry_threshold(inquiry, DROP_SHARE) * value_or(received, 0);
+}
+
+/* Drivers count one lost packet under several of these names. */
+static double largest_known(double left, double right)
+{
+    return value_or(value_max(left, right), value_or(left, right));
+}
+
+static void judge_nic(struct inquiry *inquiry, const struct nic *after, double seconds)
+{
+    const struct nic *before = sample_match(inquiry->before, TABLE_NICS, after);
+    double overrun = largest_known(
+        RISE(before, after, rx_missed_errors),
+        largest_known(RISE(before, after, rx_fifo_errors), RISE(before, after, rx_over_errors)));
+    double damaged = RISE(before, after, rx_crc_errors);
+    double lost = value_add_known(overrun, damaged), received = RISE(before, after, rx_packets);
+    if (value_known(lost))
+        inquiry_checked(inquiry);
+    if (!is_too_many(inquiry, lost, received, seconds))
+        return;
+
+    bool is_wire = value_or(damaged, 0) > value_or(overrun, 0);
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding_subject(finding, "%s", after->name);
+    finding_summary(finding, "%s lost %s incoming packets in %s, because %s", after->name, COUNT(lost),
+                    SECONDS(seconds), is_wire ? "they arrived damaged" : "its receive ring was full");
+    finding_evidence(finding, "overrun_packets", overrun);
+    finding_evidence(finding, "crc_errors", damaged);
+    finding_evidence(finding, "received_packets", received);
+    if (is_wire)
+        finding_remedy(finding, "Reseat or replace the cable and transceivers, or try another switch port");
+    else
+        finding_remedy(finding,
+                       "See the ring's largest size with 'ethtool -g %s', and set it with 'ethtool -G'. "
+                       "Keep the adapter's interrupts off the ranks' cores",
+                       text_shell_word(after->name).text);
+}
+
+static void judge_backlogs(struct inquiry *inquiry)
+{
+    double lost = ABSENT, processed = 0, seconds = window_seconds(inquiry->window, TABLE_SOFTNET);
+    struct idset cpus = {0};
+    FOR_EACH_ROW(struct softnet, after, inquiry->after, TABLE_SOFTNET) {
+        const struct softnet *before = sample_match(inquiry->before, TABLE_SOFTNET, after);
+        lost = value_add_known(lost, RISE(before, after, dropped));
+        processed = value_add_known(processed, RISE(before, after, processed));
+        if (RISE(before, after, dropped) > 0)
+            idset_add(&cpus, after->id);
+    }
+    /* Old kernels' rows are told apart by position, which shifts when a CPU comes or goes. */
+    bool same_rows =
+        inquiry->before->tables[TABLE_SOFTNET].count == inquiry->after->tables[TABLE_SOFTNET].count;
+    if (!same_rows || !value_known(lost + seconds))
+        return;
+    inquiry_checked(inquiry);
+    if (!is_too_many(inquiry, lost, processed, seconds))
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding_summary(finding,
+                    "The kernel dropped %s incoming packets in %s, because the backlog of %s was full",
+                    COUNT(lost), SECONDS(seconds), idset_phrase(&cpus).text);
+    finding_evidence(finding, "backlog_drops", lost);
+    finding_remedy(finding, "Lengthen the backlog: sysctl net.core.netdev_max_backlog=250000");
+}
+
+static void detect(struct inquiry *inquiry)
+{
+    if (inquiry_needs_rate(inquiry, TABLE_NICS, "no interface's counters can be read"))
+        FOR_EACH_ROW(struct nic, nic, inquiry->after, TABLE_NICS)
+            judge_nic(inquiry, nic, window_seconds(inquiry->window, TABLE_NICS));
+    judge_backlogs(inquiry);
+    if (!inquiry->coverage->checked)
+        inquiry_unchecked(inquiry, "the interfaces' counters are unreadable or were reset");
+}
+
+const struct detector detector_nic_drops = {
+    .id = "nic_drops",
+    .owner = OWNER_NODE,
+    .title = "This node loses incoming packets",
+    .explanation =
+        "The evidence is an interface's missed, FIFO, overrun or CRC errors rising, or drops from a CPU's "
+        "backlog in softnet_stat. The stalls that follow show on the sender, as tcp_loss_stall.",
+    .quiet_on = "rx_dropped, which counts harmless unknown protocols; time_squeeze, which loses nothing.",
+    .remedy = "Enlarge the receive ring or the backlog. For CRC errors, replace the cable.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+};

@@ -1,0 +1,61 @@
+/* Automatic NUMA balancing costs more than a pinned job can gain from it. */
+#include <nodelag/detectors.h>
+
+enum {
+    HINT_FAULTS,
+    MIGRATED_PAGES
+};
+
+static const struct setting thresholds[] = {
+    [HINT_FAULTS] = {"hint_faults_per_second", SETTING_NUMBER, "20000",
+                     "For each busy CPU. At one or two microseconds each, this is about 3% of its time."},
+    [MIGRATED_PAGES] = {"migrated_pages_per_second", SETTING_NUMBER, "10000",
+                        "For each busy CPU. Each page is copied and flushed from every TLB, which comes to a "
+                        "similar share."},
+};
+
+static void detect(struct inquiry *inquiry)
+{
+    const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
+    if (!inquiry_needs_rate(inquiry, TABLE_VMSTAT, NO_VMSTAT))
+        return;
+    const struct vmstat *before = sample_only(inquiry->before, TABLE_VMSTAT);
+    const struct vmstat *after = sample_only(inquiry->after, TABLE_VMSTAT);
+    double faults = RISE(before, after, numa_hint_faults),
+           migrated = RISE(before, after, numa_migrated_pages);
+    if (!inquiry_needs_value(inquiry, faults, "numa_hint_faults"))
+        return;
+
+    double seconds = window_seconds(inquiry->window, TABLE_VMSTAT);
+    double cpus = value_max(value_or(window_working_cpus(inquiry->window), 1), 1);
+    if (faults < inquiry_threshold_over(inquiry, HINT_FAULTS, seconds) * cpus &&
+        !(migrated >= inquiry_threshold_over(inquiry, MIGRATED_PAGES, seconds) * cpus))
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding_summary(finding, "NUMA balancing caused %s page faults", COUNT(faults));
+    if (migrated > 0)
+        finding_summary(finding, " and moved %s", BYTES(migrated * sample_page_bytes(inquiry->after)));
+    finding_summary(finding, " in %s", SECONDS(seconds));
+    finding_evidence(finding, "numa_hint_faults", faults);
+    finding_evidence(finding, "numa_pages_migrated", migrated);
+    finding_evidence(finding, "numa_pte_updates", RISE(before, after, numa_pte_updates));
+    finding_evidence(finding, "numa_balancing", settings->numa_balancing);
+    finding_remedy(finding,
+                   "Where ranks are bound to cores, turn it off: sysctl kernel.numa_balancing=0. One job "
+                   "can opt out with 'numactl --localalloc'");
+}
+
+const struct detector detector_numa_balancing_overhead = {
+    .id = "numa_balancing_overhead",
+    .owner = OWNER_NODE,
+    .title = "Automatic NUMA balancing takes a job's time",
+    .explanation =
+        "The kernel unmaps pages to learn which CPU uses them, takes a fault on each, and moves them. The "
+        "evidence is numa_hint_faults or numa_pages_migrated rising at a costly rate for each busy CPU.",
+    .quiet_on = "The feature being on, and scanning at its usual pace.",
+    .remedy = "sysctl kernel.numa_balancing=0, where ranks are bound to cores.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+    .needs_two_windows = true,
+};

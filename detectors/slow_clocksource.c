@@ -1,0 +1,39 @@
+/* The kernel keeps time with a clock that is slow to read. */
+#include <nodelag/detectors.h>
+
+static void detect(struct inquiry *inquiry)
+{
+    static const char *const slow[] = {"hpet", "acpi_pm", NULL};
+    static const char *const coarse[] = {"jiffies", "refined-jiffies", NULL};
+    const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
+    if (!settings->clocksource[0]) {
+        inquiry_unchecked(inquiry, "current_clocksource cannot be read");
+        return;
+    }
+    inquiry_checked(inquiry);
+    bool is_slow = text_is_one_of(settings->clocksource, slow);
+    if (!is_slow && !text_is_one_of(settings->clocksource, coarse))
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_RISK);
+    finding_summary(finding, "The clocksource is %s, so every timer call in MPI's progress loop %s",
+                    settings->clocksource,
+                    is_slow ? "is a system call that waits for a slow device"
+                            : "sees time move only once a tick");
+    finding_remedy(finding,
+                   "See why the kernel gave up its usual clock: dmesg | grep -i clocksource. If it marked "
+                   "the TSC unstable, reboot, and update the firmware if that recurs");
+}
+
+const struct detector detector_slow_clocksource = {
+    .id = "slow_clocksource",
+    .owner = OWNER_NODE,
+    .title = "The kernel's clock is slow to read",
+    .explanation =
+        "After a fault in the TSC the kernel falls back to hpet, acpi_pm or jiffies until it is rebooted. "
+        "Reading the first two takes microseconds instead of nanoseconds, and MPI reads the time often. "
+        "Always a risk, since no counter shows the delay.",
+    .quiet_on = "tsc, kvm-clock, arch_sys_counter, timebase and any other clocksource.",
+    .remedy = "Find the reason in dmesg, and reboot.",
+    .detect = detect,
+};

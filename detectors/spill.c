@@ -1,0 +1,147 @@
+/* Memory that a full NUMA node pushed to the others. */
+#include <nodelag/spill.h>
+
+#include <nodelag/detectors.h>
+
+#define FULL_BELOW_BYTES (64 * MIB)
+#define LEAST_MISPLACED_BYTES (8 * MIB)
+#define IDLE_BELOW_MEAN_SHARE 0.1
+#define IDLE_BELOW_BUSIEST_SHARE 0.5
+
+/*
+ * Process memory that grew on a node and was not meant for it. Misses alone cannot tell, since a streamed
+ * file misses too, nor growth alone, since the node has processes of its own. So this is the growth that
+ * would be left if every one of the node's hits had been process memory, and of the largest page size.
+ */
+static double foreign_growth_bytes(const struct numa_node *before, const struct numa_node *after,
+                                   double page_bytes)
+{
+    double huge_page_bytes =
+        page_bytes * page_bytes / sizeof(uint64_t); /* what one page of page table maps */
+    double huge_growth =
+        value_max(value_or(after->memory.anon_huge_bytes - before->memory.anon_huge_bytes, 0), 0);
+    double huge_pages = huge_growth / huge_page_bytes;
+    double small_pages = (after->memory.anon_bytes - before->memory.anon_bytes - huge_growth) / page_bytes;
+
+    double hits = RISE(before, after, hits), misses = RISE(before, after, misses);
+    double foreign_small = value_min(value_max(small_pages - value_max(hits - huge_pages, 0), 0), misses);
+    double foreign_huge = value_min(value_max(huge_pages - hits, 0), misses - foreign_small);
+    return foreign_small * page_bytes + foreign_huge * huge_page_bytes;
+}
+
+/* What spilled on the whole machine. The kernel does not say which node's memory went to which. */
+struct spilled {
+    double bytes, allocations;
+};
+
+static struct spilled total_spilled(const struct inquiry *inquiry)
+{
+    struct spilled total = {ABSENT, ABSENT};
+    FOR_EACH_ROW(struct numa_node, after, inquiry->after, TABLE_NUMA_NODES) {
+        const struct numa_node *before = sample_match(inquiry->before, TABLE_NUMA_NODES, after);
+        total.bytes = value_add_known(total.bytes,
+                                      foreign_growth_bytes(before, after, sample_page_bytes(inquiry->after)));
+        total.allocations = value_add_known(total.allocations, RISE(before, after, foreign));
+    }
+    return total;
+}
+
+/* Waiting for I/O is not idle: that is what a job that streams files looks like. */
+static bool cpus_are_idle(const struct inquiry *inquiry, int node)
+{
+    struct idset cpus;
+    sample_numa_cpus(inquiry->after, node, &cpus);
+    double occupied_seconds = 0, total_seconds = 0;
+    FOR_EACH_ID(cpu, &cpus) {
+        struct cpu_usage usage = window_cpu_usage(inquiry->window, cpu);
+        double occupied = usage.working_seconds + usage.iowait_seconds;
+        if (!(occupied < IDLE_BELOW_BUSIEST_SHARE * usage.total_seconds))
+            return false;
+        occupied_seconds += occupied;
+        total_seconds += usage.total_seconds;
+    }
+    return occupied_seconds < IDLE_BELOW_MEAN_SHARE * total_seconds;
+}
+
+static void report(struct inquiry *inquiry, const struct hoard *hoard, const struct spill *spill,
+                   enum severity severity)
+{
+    const struct memory *memory = &spill->node->memory;
+    struct finding *finding = inquiry_report(inquiry, severity);
+    finding_subject(finding, "node%d", spill->node->id);
+    finding_summary(finding, "NUMA node %d is %s %s (%s)", spill->node->id,
+                    PERCENT(spill->held_bytes / memory->total_bytes), hoard->what, BYTES(spill->held_bytes));
+    if (severity == SEVERITY_HARM)
+        finding_summary(finding,
+                        ", so %s of its allocations went to other nodes, among them %s of process memory",
+                        PERCENT(spill->foreign_share), BYTES(spill->misplaced_bytes));
+    else
+        finding_summary(finding, " with only %s free, so the next job's memory would go to other nodes",
+                        BYTES(memory->free_bytes));
+
+    finding_evidence(finding, hoard->evidence_name, spill->held_bytes);
+    finding_evidence(finding, "free_bytes", memory->free_bytes);
+    finding_evidence(finding, "total_bytes", memory->total_bytes);
+    finding_evidence(finding, "numa_foreign", spill->foreign_allocations);
+    finding_evidence(finding, "misplaced_bytes", spill->misplaced_bytes);
+    hoard->complete(inquiry, spill, finding);
+}
+
+static void judge_node(struct inquiry *inquiry, const struct hoard *hoard, const struct numa_node *after,
+                       struct spilled total)
+{
+    const struct numa_node *before = sample_match(inquiry->before, TABLE_NUMA_NODES, after);
+    double node_bytes = after->memory.total_bytes;
+    struct spill spill = {
+        .node = after,
+        .held_bytes = hoard->bytes(&before->memory, &after->memory),
+        .foreign_allocations = RISE(before, after, foreign),
+    };
+    spill.foreign_share =
+        value_ratio(spill.foreign_allocations, spill.foreign_allocations + RISE(before, after, hits));
+    spill.misplaced_bytes =
+        value_whole(total.bytes * value_ratio(spill.foreign_allocations, value_max(total.allocations, 1)));
+    if (!inquiry_needs_value(inquiry,
+                             node_bytes + after->memory.free_bytes + spill.held_bytes + spill.misplaced_bytes,
+                             "part of a NUMA node's meminfo or numastat"))
+        return;
+
+    double full_below =
+        value_max(inquiry_threshold(inquiry, SPILL_FREE_SHARE) * node_bytes, FULL_BELOW_BYTES);
+    bool is_full = after->memory.free_bytes < full_below;
+    bool is_held = value_ratio(spill.held_bytes, node_bytes) >= inquiry_threshold(inquiry, SPILL_HELD_SHARE);
+    if (!is_full || !is_held)
+        return;
+
+    double enough =
+        value_max(inquiry_threshold(inquiry, SPILL_MISPLACED_SHARE) * node_bytes, LEAST_MISPLACED_BYTES);
+    bool is_in_use = spill.foreign_allocations * sample_page_bytes(inquiry->after) >= enough;
+    if (spill.misplaced_bytes >= enough && value_known(spill.foreign_share))
+        report(inquiry, hoard, &spill, SEVERITY_HARM);
+    else if (!hoard->harm_only && !is_in_use && cpus_are_idle(inquiry, after->id))
+        report(inquiry, hoard, &spill, SEVERITY_RISK);
+}
+
+void spill_survey(struct inquiry *inquiry, const struct hoard *hoard)
+{
+    if (!inquiry_needs_rate(inquiry, TABLE_NUMA_NODES, NO_NUMA_NODES))
+        return;
+
+    size_t nodes_with_memory = inquiry->after->tables[TABLE_NUMA_PLACES].count;
+    FOR_EACH_ROW(struct numa_node, node, inquiry->after, TABLE_NUMA_NODES)
+        nodes_with_memory -= node->memory.total_bytes == 0;
+    if (nodes_with_memory == 1) {
+        inquiry_checked(inquiry); /* there is nowhere to spill to */
+        return;
+    }
+
+    const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
+    if (settings->numa_stat == 0) {
+        inquiry_unchecked(inquiry, "vm.numa_stat is 0, so the kernel does not count misses");
+        return;
+    }
+
+    struct spilled total = total_spilled(inquiry);
+    FOR_EACH_ROW(struct numa_node, node, inquiry->after, TABLE_NUMA_NODES)
+        judge_node(inquiry, hoard, node, total);
+}

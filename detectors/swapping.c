@@ -1,0 +1,48 @@
+/* Processes wait for their memory to come back from swap. */
+#include <nodelag/detectors.h>
+
+enum {
+    SWAP_IN
+};
+
+static const struct setting thresholds[] = {
+    [SWAP_IN] = {"swap_in_per_second", SETTING_BYTES, "2MiB",
+                 "That is 500 waits for storage a second. A sleeping service that wakes reads less."},
+};
+
+static void detect(struct inquiry *inquiry)
+{
+    if (!inquiry_needs_rate(inquiry, TABLE_VMSTAT, NO_VMSTAT))
+        return;
+    const struct vmstat *before = sample_only(inquiry->before, TABLE_VMSTAT);
+    const struct vmstat *after = sample_only(inquiry->after, TABLE_VMSTAT);
+    double page_bytes = sample_page_bytes(inquiry->after),
+           seconds = window_seconds(inquiry->window, TABLE_VMSTAT);
+    double in_bytes = RISE(before, after, swapped_in_pages) * page_bytes;
+    if (!inquiry_needs_value(inquiry, in_bytes, "pswpin") ||
+        in_bytes < inquiry_threshold_over(inquiry, SWAP_IN, seconds))
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding_summary(finding, "Processes waited for %s to be read back from swap in %s", BYTES(in_bytes),
+                    SECONDS(seconds));
+    finding_evidence(finding, "swapped_in_bytes", in_bytes);
+    finding_evidence(finding, "swapped_out_bytes", RISE(before, after, swapped_out_pages) * page_bytes);
+    finding_evidence(finding, "pressure_share", window_pressure(inquiry->window, "memory"));
+    finding_remedy(finding,
+                   "Run fewer or smaller ranks on this node, or find what else holds its memory. To have "
+                   "such jobs fail instead of crawl, turn swap off: swapoff -a");
+}
+
+const struct detector detector_swapping = {
+    .id = "swapping",
+    .owner = OWNER_NODE,
+    .title = "Memory is being read back from swap",
+    .explanation =
+        "A thread that touches a swapped-out page waits for storage. The evidence is pswpin rising.",
+    .quiet_on = "Swap that is in use but idle; pages going out and not coming back.",
+    .remedy = "Fit the job in RAM, or turn swap off so that it fails instead.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+    .explains = (const char *const[]){"memory_reclaim_stall", "memory_fragmentation", NULL},
+};

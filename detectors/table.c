@@ -1,0 +1,45 @@
+/* The detector table. */
+#include <nodelag/detectors.h>
+
+/* Findings of one severity are reported in this order: the costliest and most certain causes first. */
+const struct detector *const detectors[] = {
+    &detector_tcp_loss_stall,
+    &detector_swapping,
+    &detector_tmpfs_leftover,
+    &detector_cache_bloat,
+    &detector_dentry_bloat,
+    &detector_memory_reclaim_stall,
+    &detector_cpu_thermal_throttle,
+    &detector_cpu_frequency_low,
+    &detector_cpu_steal,
+    &detector_ib_link_degraded,
+    &detector_nic_drops,
+    &detector_memory_fragmentation,
+    &detector_numa_balancing_overhead,
+    &detector_ib_congestion,
+    &detector_pcie_link_degraded,
+    &detector_numa_memory_imbalance,
+    &detector_slow_clocksource,
+    NULL,
+};
+
+const struct detector *detector_find(const char *id)
+{
+    const struct detector *const *detector = detectors;
+    while (*detector && !text_equal((*detector)->id, id))
+        detector++;
+    return *detector;
+}
+
+const char *detector_nearest(const char *id)
+{
+    struct nearest nearest = {.typed = id};
+    for (const struct detector *const *detector = detectors; *detector; detector++)
+        nearest_consider(&nearest, (*detector)->id);
+    return nearest.best;
+}
+
+double machine_scale(const struct sample *sample)
+{
+    return value_max((double)sample->tables[TABLE_CPU_TIMES].count / 16, 1);
+}

@@ -1,0 +1,99 @@
+/* Lost packets make TCP wait for a timer. */
+#include <nodelag/detectors.h>
+
+#define RDMA_IN_USE_BYTES_PER_SECOND MIB
+#define LARGEST_SEGMENT_BYTES 4096 /* IPoIB's usual MTU; its traffic counts on the RDMA port too */
+
+enum {
+    STALLS,
+    LEAST_STALLS
+};
+
+static const struct setting thresholds[] = {
+    [STALLS] = {"stalls_per_second", SETTING_NUMBER, "0.5",
+                "A stall lasts about 0.2 s, so this is a tenth of the time for the rank that meets them."},
+    [LEAST_STALLS] = {"least_stalls", SETTING_NUMBER, "5",
+                      "A healthy network has a few, and a short window must not make a rate of them."},
+};
+
+struct loss {
+    double probe_stalls, timeouts, stalls;
+};
+
+static struct loss loss_between(const struct tcp *before, const struct tcp *after)
+{
+    struct loss loss;
+    /* An unanswered connection attempt times out too, and stalls no message. */
+    loss.timeouts =
+        value_max(RISE(before, after, timeouts) - value_or(RISE(before, after, syn_retransmits), 0) -
+                      value_or(RISE(before, after, spurious_timeouts), 0),
+                  0);
+    /*
+     * A packet dropped on its way out is repaired by a probe with no recovery counted. Such probes are those
+     * that neither the peer called needless, with a DSACK, nor led on to a fast retransmit or a timeout.
+     */
+    double needed_probes =
+        value_min(RISE(before, after, loss_probes), RISE(before, after, retransmitted_segments)) -
+        RISE(before, after, dsacks_received) - RISE(before, after, fast_retransmits) -
+        RISE(before, after, timeouts);
+    loss.probe_stalls = value_max(RISE(before, after, loss_probe_recoveries), value_or(needed_probes, 0));
+    loss.stalls = value_add_known(loss.probe_stalls, loss.timeouts);
+    return loss;
+}
+
+/* When the work goes over RDMA, what is left on TCP is management traffic. */
+static bool rdma_carries_the_work(const struct inquiry *inquiry, const struct tcp *before,
+                                  const struct tcp *after)
+{
+    double segments = value_or(RISE(before, after, in_segments) + RISE(before, after, out_segments), 0);
+    double tcp_bytes_per_second =
+        segments * LARGEST_SEGMENT_BYTES / window_seconds(inquiry->window, TABLE_TCP);
+    return window_rdma_bytes_per_second(inquiry->window) >
+           value_max(RDMA_IN_USE_BYTES_PER_SECOND, 4 * tcp_bytes_per_second);
+}
+
+static void detect(struct inquiry *inquiry)
+{
+    if (!inquiry_needs_rate(inquiry, TABLE_TCP, "/proc/net/netstat cannot be read"))
+        return;
+    const struct tcp *before = sample_only(inquiry->before, TABLE_TCP),
+                     *after = sample_only(inquiry->after, TABLE_TCP);
+    double seconds = window_seconds(inquiry->window, TABLE_TCP);
+    struct loss loss = loss_between(before, after);
+    if (!inquiry_needs_value(inquiry, loss.stalls, "TCPTimeouts") ||
+        loss.stalls < value_max(inquiry_threshold_over(inquiry, STALLS, seconds),
+                                inquiry_threshold(inquiry, LEAST_STALLS)) ||
+        rdma_carries_the_work(inquiry, before, after))
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding_summary(
+        finding,
+        "TCP waited for a timer %s times in %s to resend lost packets; such a wait lasts about 0.2 s",
+        COUNT(loss.stalls), SECONDS(seconds));
+    finding_evidence(finding, "stalls", loss.stalls);
+    finding_evidence(finding, "loss_probe_recoveries", loss.probe_stalls);
+    finding_evidence(finding, "timeouts", loss.timeouts);
+    finding_evidence(finding, "retransmitted_segments", RISE(before, after, retransmitted_segments));
+    finding_remedy(finding,
+                   "Find where packets are dropped: switch ports, 'ethtool -S' on both ends, bridges and "
+                   "firewall rules. As an experiment, shorten the wait on the job's route: ip route change "
+                   "ROUTE rto_min 5ms");
+}
+
+const struct detector detector_tcp_loss_stall = {
+    .id = "tcp_loss_stall",
+    .owner = OWNER_NODE,
+    .title = "Lost packets make TCP wait for a timer",
+    .explanation =
+        "When the last packet of a message is lost, nothing follows it to reveal the gap, and the sender "
+        "waits about 0.2 s while every other rank waits for it. The evidence is TCPLossProbeRecovery and "
+        "TCPTimeouts rising on the sender. The NIC's own counters often show nothing.",
+    .quiet_on =
+        "A few needless probes; fast retransmits alone; unanswered connection attempts; loss on management "
+        "traffic while RDMA carries the work.",
+    .remedy =
+        "Find the link or rule that drops packets. 'ip route change ROUTE rto_min 5ms' shortens each wait.",
+    THRESHOLDS(thresholds),
+    .detect = detect,
+};
