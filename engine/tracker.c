@@ -1,0 +1,97 @@
+/* Follows findings from window to window. */
+#include <nodelag/tracker.h>
+
+#include <nodelag/detector.h>
+
+struct track {
+    struct finding finding; /* as last seen at its severity */
+    bool started;
+    unsigned harm_streak;    /* windows in a row with harm */
+    unsigned missed_windows; /* in a row without the finding at all */
+    unsigned milder_windows; /* in a row without the finding at its severity */
+};
+
+static void notify(const struct tracker *tracker, const struct track *track, enum finding_change change)
+{
+    if (tracker->notify)
+        tracker->notify(&track->finding, change, tracker->context);
+}
+
+static struct track *track_of(struct tracker *tracker, const struct finding *finding)
+{
+    FOR_EACH_ITEM(struct track, track, tracker->tracks, tracker->track_count)
+        if (finding_same(&track->finding, finding))
+            return track;
+    tracker->tracks = alloc_grow(tracker->tracks, &tracker->track_capacity, tracker->track_count + 1,
+                                 sizeof *tracker->tracks);
+    tracker->tracks[tracker->track_count] = (struct track){.finding = *finding, .missed_windows = 1};
+    return &tracker->tracks[tracker->track_count++];
+}
+
+static void observe(struct tracker *tracker, const struct finding *finding, unsigned hold_samples)
+{
+    struct track *track = track_of(tracker, finding);
+    bool harm = finding->severity == SEVERITY_HARM;
+    track->missed_windows = 0;
+    track->harm_streak = harm ? track->harm_streak + 1 : 0;
+
+    bool changes = !track->started || finding->severity != track->finding.severity;
+    if (changes && harm && finding->detector->needs_two_windows && track->harm_streak < 2)
+        return;
+    if (changes && !harm && track->started && track->milder_windows < hold_samples)
+        return;
+
+    track->finding = *finding;
+    track->milder_windows = 0;
+    if (changes)
+        notify(tracker, track, track->started ? FINDING_CHANGED_SEVERITY : FINDING_STARTED);
+    track->started = true;
+}
+
+/* Ends the tracks that have been missed for too long, or are `forgotten`'s, and lists the rest. */
+static void sweep(struct tracker *tracker, unsigned hold_samples, const struct detector *forgotten)
+{
+    size_t kept = 0;
+    tracker->report.finding_count = 0;
+    FOR_EACH_ITEM(struct track, track, tracker->tracks, tracker->track_count) {
+        if (track->missed_windows > 0)
+            track->harm_streak = 0;
+        if (track->finding.detector == forgotten ||
+            track->missed_windows >= (track->started ? hold_samples : 1)) {
+            if (track->started)
+                notify(tracker, track, FINDING_ENDED);
+            continue;
+        }
+        if (track->started)
+            report_add_finding(&tracker->report, &track->finding);
+        if (track != &tracker->tracks[kept])
+            tracker->tracks[kept] = *track;
+        kept++;
+    }
+    tracker->track_count = kept;
+    report_sort(&tracker->report);
+}
+
+void tracker_update(struct tracker *tracker, const struct report *latest, unsigned hold_samples)
+{
+    FOR_EACH_ITEM(struct track, track, tracker->tracks, tracker->track_count) {
+        track->missed_windows++;
+        track->milder_windows++;
+    }
+    FOR_EACH_ITEM(const struct finding, finding, latest->findings, latest->finding_count)
+        observe(tracker, finding, hold_samples);
+    report_copy_coverage(&tracker->report, latest);
+    sweep(tracker, hold_samples, NULL);
+}
+
+void tracker_forget(struct tracker *tracker, const struct detector *detector)
+{
+    sweep(tracker, UINT32_MAX, detector);
+}
+
+void tracker_free(struct tracker *tracker)
+{
+    report_free(&tracker->report);
+    free(tracker->tracks);
+    *tracker = (struct tracker){0};
+}

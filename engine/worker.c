@@ -1,0 +1,189 @@
+/* The one thread for reads that can sleep. */
+#include <nodelag/worker.h>
+
+#include <errno.h>
+#include <nodelag/clock.h>
+#include <pthread.h>
+#include <signal.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#define STACK_BYTES ((size_t)256 << 10)
+
+struct slot {
+    void *state;
+    struct capture capture;
+    int64_t elapsed_ns;
+};
+
+struct worker {
+    pthread_t thread;
+    int ended_fd;
+
+    pthread_mutex_t lock; /* guards the three fields below */
+    pthread_cond_t requested;
+    collector_set waiting, finished;
+    bool stopping;
+
+    /* The thread's while `waiting` is not empty, but for the tables and slots of `finished` collectors. */
+    struct reader reader;
+    struct sample sample;
+    bool thorough, capturing;
+    struct slot slots[COLLECTOR_LIMIT];
+};
+
+int64_t collector_run(const struct collector *collector, struct collection *collection)
+{
+    struct sample *sample = collection->sample;
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (collector->tables & TABLE_BIT(table))
+            sample_clear_table(sample, table);
+
+    int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
+    int status = collector->collect(collection);
+    int64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
+
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        if (collector->tables & TABLE_BIT(table)) {
+            sample->tables[table].read_ns = sample->uptime_ns;
+            sample->tables[table].error = sample->tables[table].count ? 0 : status;
+        }
+    }
+    return elapsed_ns;
+}
+
+static void *work(void *context)
+{
+    struct worker *worker = context;
+    pthread_mutex_lock(&worker->lock);
+    while (!worker->stopping) {
+        if (!worker->waiting) {
+            pthread_cond_wait(&worker->requested, &worker->lock);
+            continue;
+        }
+        int index = __builtin_ctzll(worker->waiting);
+        pthread_mutex_unlock(&worker->lock);
+
+        struct slot *slot = &worker->slots[index];
+        buffer_clear(&slot->capture.entries);
+        worker->reader.capture = worker->capturing ? &slot->capture : NULL;
+        slot->elapsed_ns =
+            collector_run(collectors[index], &(struct collection){&worker->reader, &worker->sample,
+                                                                  slot->state, worker->thorough});
+
+        pthread_mutex_lock(&worker->lock);
+        worker->waiting &= ~COLLECTOR_BIT(index);
+        worker->finished |= COLLECTOR_BIT(index);
+        if (!worker->waiting)
+            eventfd_write(worker->ended_fd, 1);
+    }
+    pthread_mutex_unlock(&worker->lock);
+    return NULL;
+}
+
+static void worker_free(struct worker *worker)
+{
+    for (size_t i = 0; collectors[i]; i++) {
+        if (worker->slots[i].state && collectors[i]->release)
+            collectors[i]->release(worker->slots[i].state);
+        free(worker->slots[i].state);
+        capture_free(&worker->slots[i].capture);
+    }
+    reader_free(&worker->reader);
+    sample_free(&worker->sample);
+    fd_release(&worker->ended_fd);
+    free(worker);
+}
+
+/* Signals are the main thread's business. */
+static int start_thread(struct worker *worker)
+{
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    sigset_t all, previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int error = pthread_create(&worker->thread, &attributes, work, worker);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    pthread_attr_destroy(&attributes);
+    return -error;
+}
+
+int worker_start(struct worker **out)
+{
+    struct worker *worker = alloc_zeroed(sizeof *worker);
+    pthread_mutex_init(&worker->lock, NULL);
+    pthread_cond_init(&worker->requested, NULL);
+    worker->reader = READER_INIT;
+    worker->reader.may_block = true;
+    for (size_t i = 0; collectors[i]; i++)
+        if (collectors[i]->slow)
+            worker->slots[i].state = alloc_zeroed(collectors[i]->state_size);
+
+    worker->ended_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    int status = worker->ended_fd < 0 ? -errno : start_thread(worker);
+    if (status < 0)
+        worker_free(worker);
+    else
+        *out = worker;
+    return status;
+}
+
+void worker_stop(struct worker *worker)
+{
+    if (!worker)
+        return;
+    pthread_mutex_lock(&worker->lock);
+    worker->stopping = true;
+    bool busy = worker->waiting != 0;
+    pthread_cond_signal(&worker->requested);
+    pthread_mutex_unlock(&worker->lock);
+
+    /* A busy worker may never return. It keeps its memory; the process is about to end. */
+    if (busy) {
+        pthread_detach(worker->thread);
+        return;
+    }
+    pthread_join(worker->thread, NULL);
+    worker_free(worker);
+}
+
+int worker_fd(const struct worker *worker)
+{
+    return worker->ended_fd;
+}
+
+bool worker_request(struct worker *worker, const struct worker_pass *pass)
+{
+    pthread_mutex_lock(&worker->lock);
+    bool idle = !worker->waiting;
+    if (idle) {
+        eventfd_t ended;
+        eventfd_read(worker->ended_fd, &ended);
+        reader_share_root(&worker->reader, pass->reader);
+        sample_copy_table(&worker->sample, pass->sample, TABLE_CPU_PLACES);
+        worker->sample.uptime_ns = pass->sample->uptime_ns;
+        worker->thorough = pass->thorough;
+        worker->capturing = pass->reader->capture != NULL;
+        worker->waiting = pass->collectors;
+        worker->finished = 0;
+    }
+    pthread_mutex_unlock(&worker->lock);
+    if (idle)
+        pthread_cond_signal(&worker->requested);
+    return idle;
+}
+
+bool worker_take(struct worker *worker, size_t collector, struct worker_result *result)
+{
+    pthread_mutex_lock(&worker->lock);
+    bool finished = worker->finished & COLLECTOR_BIT(collector);
+    worker->finished &= ~COLLECTOR_BIT(collector);
+    pthread_mutex_unlock(&worker->lock);
+
+    struct slot *slot = &worker->slots[collector];
+    if (finished)
+        *result = (struct worker_result){&worker->sample, &slot->capture, slot->elapsed_ns};
+    return finished;
+}

@@ -1,0 +1,64 @@
+/* Building blocks for JSON documents, over json-c. */
+#include <nodelag/json.h>
+
+#include <nodelag/text.h>
+
+static json_object *add(json_object *parent, const char *key, json_object *child)
+{
+    alloc_check(child);
+    int status = key ? json_object_object_add(parent, key, child) : json_object_array_add(parent, child);
+    return alloc_check(status == 0 ? child : NULL);
+}
+
+json_object *json_new_document(void)
+{
+    json_object *document = alloc_check(json_object_new_object());
+    json_add_number(document, "schema", JSON_SCHEMA);
+    return document;
+}
+
+json_object *json_add_object(json_object *parent, const char *key)
+{
+    return add(parent, key, json_object_new_object());
+}
+
+json_object *json_add_array(json_object *parent, const char *key)
+{
+    return add(parent, key, json_object_new_array());
+}
+
+void json_add_text(json_object *parent, const char *key, const char *text)
+{
+    add(parent, key, json_object_new_string(text));
+}
+
+void json_add_bool(json_object *parent, const char *key, bool value)
+{
+    add(parent, key, json_object_new_boolean(value));
+}
+
+void json_add_number(json_object *parent, const char *key, double value)
+{
+    if (!isfinite(value))
+        return;
+    if (value > -0x1p63 && value < 0x1p63 && value == (double)(int64_t)value) {
+        add(parent, key, json_object_new_int64((int64_t)value));
+        return;
+    }
+    /* json-c would write 0.1 as 0.10000000000000001. */
+    char digits[32];
+    text_format(digits, sizeof digits, "%.15g", value);
+    add(parent, key, json_object_new_double_s(value, digits));
+}
+
+const char *json_text(json_object *object)
+{
+    const char *text =
+        json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+    return text ? text : alloc_check(NULL);
+}
+
+void json_release(json_object **object)
+{
+    json_object_put(*object);
+}

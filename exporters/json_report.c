@@ -1,0 +1,52 @@
+/* A report as JSON. docs/reports.md describes the fields. */
+#include <nodelag/json.h>
+
+static void add_finding(json_object *findings, const struct finding *finding, enum audience audience)
+{
+    json_object *object = json_add_object(findings, NULL);
+    json_add_text(object, "id", finding->detector->id);
+    json_add_text(object, "severity", severity_name(finding->severity));
+    json_add_text(object, "owner", owner_name(finding->owner));
+    json_add_text(object, "subject", finding->subject);
+    json_add_text(object, "summary", finding->summary);
+
+    json_object *evidence = json_add_object(object, "evidence");
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        json_add_number(evidence, finding->evidence[i].name, finding->evidence[i].value);
+    json_add_text(object, "remedy", finding->remedy);
+
+    if (audience == AUDIENCE_LOCAL && finding->note_count > 0) {
+        json_object *notes = json_add_object(object, "private");
+        for (size_t i = 0; i < finding->note_count; i++)
+            json_add_text(notes, finding->notes[i].name, finding->notes[i].text);
+    }
+}
+
+static void add_coverage(json_object *document, const struct report *report)
+{
+    json_object *unchecked = json_add_array(document, "unchecked");
+    json_object *checked = json_add_array(document, "checked");
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count) {
+        if (coverage->checked)
+            json_add_text(checked, NULL, coverage->detector->id);
+        if (coverage->unchecked_reason[0]) {
+            json_object *entry = json_add_object(unchecked, NULL);
+            json_add_text(entry, "id", coverage->detector->id);
+            json_add_text(entry, "reason", coverage->unchecked_reason);
+        }
+    }
+}
+
+json_object *json_of_report(const struct report *report, enum audience audience)
+{
+    json_object *document = json_new_document();
+    json_add_text(document, "host", report->host);
+    json_add_text(document, "verdict", verdict_name(report_verdict(report)));
+    json_add_number(document, "window_seconds", report->window_seconds);
+
+    json_object *findings = json_add_array(document, "findings");
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
+        add_finding(findings, finding, audience);
+    add_coverage(document, report);
+    return document;
+}

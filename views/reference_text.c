@@ -1,0 +1,86 @@
+/* The detector table and the settings as text. */
+#include <nodelag/views.h>
+
+#include <nodelag/text.h>
+#include <string.h>
+
+static void write_section(struct terminal *out, const char *heading, const char *text)
+{
+    buffer_add_text(&out->text, "\n");
+    terminal_styled(out, STYLE_BOLD, heading);
+    terminal_paragraph(out, "\n  ", "  ", "%s", text);
+}
+
+void view_detector(struct terminal *out, const struct config *config, const struct detector *detector)
+{
+    terminal_styled(out, STYLE_BOLD, detector->id);
+    terminal_paragraph(out, ": ", "  ", "%s", detector->title);
+    terminal_paragraph(out, "\n", "", "%s", detector->explanation);
+    write_section(out, "Stays quiet on", detector->quiet_on);
+    write_section(out, detector->owner == OWNER_JOB ? "Remedy, for the job's user" : "Remedy, for the admin",
+                  detector->remedy);
+
+    buffer_add_text(&out->text, "\n");
+    terminal_styled(out, STYLE_BOLD, "Settings");
+    buffer_printf(&out->text, "\n  [finding.%s]\n  enabled = %s\n", detector->id,
+                  config_enabled(config, detector) ? "yes" : "no");
+    FOR_EACH_ITEM(const struct setting_value, value, config_thresholds(config, detector),
+                  detector->threshold_count) {
+        terminal_paragraph(out, "  ", "    ", "%s =%s%s", value->setting->key, value->text[0] ? " " : "",
+                           text_escaped(value->text).text);
+        terminal_paragraph(out, "      ", "      ", "%s", value->setting->reason);
+    }
+}
+
+void view_detector_list(struct terminal *out, const struct config *config)
+{
+    for (const struct detector *const *detector = config->detectors; *detector; detector++) {
+        buffer_printf(&out->text, "%-25s", (*detector)->id);
+        terminal_paragraph(out, "", "                         ", "%s", (*detector)->title);
+    }
+}
+
+static bool opens_section(const struct config *config, const struct setting_value *value)
+{
+    return value == config->values || !text_equal(value[-1].section, value->section);
+}
+
+void view_config(struct terminal *out, const struct config *config)
+{
+    FOR_EACH_ITEM(const struct setting_value, value, config->values, config->count) {
+        if (opens_section(config, value))
+            buffer_printf(&out->text, "%s[%s]\n", value == config->values ? "" : "\n", value->section);
+        char line[sizeof(struct escaped)];
+        text_format(line, sizeof line, "%s = %s", value->setting->key,
+                    value->text[0] ? text_escaped(value->text).text : "\"\"");
+        buffer_printf(&out->text, "%-40s ; ", line);
+        terminal_styled(out, value->origin ? STYLE_BOLD : STYLE_DIM,
+                        value->origin ? value->origin : "default");
+        buffer_add_text(&out->text, "\n");
+    }
+}
+
+void view_config_defaults(struct terminal *out, const struct config *config)
+{
+    terminal_paragraph(
+        out, "# ", "# ",
+        "nodelag's settings, each at its default. To change one, take the # off its line, or set it in a "
+        "file in conf.d/ whose name ends in .conf. 'nodelag config' shows what is in force. See "
+        "nodelag.conf(5).");
+
+    const struct detector *const *next_detector = config->detectors;
+    FOR_EACH_ITEM(const struct setting_value, value, config->values, config->count) {
+        const struct setting *setting = value->setting;
+        if (opens_section(config, value)) {
+            buffer_printf(&out->text, "\n[%s]\n", value->section);
+            if (text_starts_with(value->section, "finding."))
+                terminal_paragraph(out, "# ", "# ", "%s.", (*next_detector++)->title);
+        } else {
+            buffer_add_text(&out->text, "\n");
+        }
+        if (setting->reason[0])
+            terminal_paragraph(out, "# ", "# ", "%s", setting->reason);
+        buffer_printf(&out->text, "#%s =%s%s\n", setting->key, setting->fallback[0] ? " " : "",
+                      setting->fallback);
+    }
+}

@@ -1,0 +1,136 @@
+/* A report as text. */
+#include <nodelag/views.h>
+
+#include <ctype.h>
+#include <nodelag/text.h>
+#include <nodelag/units.h>
+#include <string.h>
+
+static size_t count_findings(const struct report *report, enum severity severity)
+{
+    size_t count = 0;
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
+        count += finding->severity == severity;
+    return count;
+}
+
+static size_t count_checked(const struct report *report)
+{
+    size_t count = 0;
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count)
+        count += coverage->checked;
+    return count;
+}
+
+static void write_verdict_word(struct terminal *out, enum verdict verdict)
+{
+    static const struct {
+        const char *word;
+        enum style style;
+    } looks[VERDICT_COUNT] = {
+        [VERDICT_CLEAN] = {"CLEAN", STYLE_GREEN},
+        [VERDICT_AT_RISK] = {"AT RISK", STYLE_YELLOW},
+        [VERDICT_SLOWED] = {"SLOWED", STYLE_RED},
+        [VERDICT_UNKNOWN] = {"UNKNOWN", STYLE_BOLD},
+    };
+    terminal_styled(out, looks[verdict].style, looks[verdict].word);
+}
+
+static void write_verdict(struct terminal *out, const struct report *report)
+{
+    size_t harms = count_findings(report, SEVERITY_HARM), risks = count_findings(report, SEVERITY_RISK);
+    char found[128] = "";
+    if (harms > 0)
+        text_append_item(found, sizeof found, "%zu cause%s of delay", harms, units_plural((double)harms));
+    if (risks > 0)
+        text_append_item(found, sizeof found, "%zu risk%s", risks, units_plural((double)risks));
+    if (report_verdict(report) == VERDICT_CLEAN)
+        text_format(found, sizeof found, "no cause of delay (%zu of %zu checked)", count_checked(report),
+                    report->coverage_count);
+    if (report_verdict(report) == VERDICT_UNKNOWN)
+        text_format(found, sizeof found, "nothing that can be checked");
+
+    const char *host = text_equal(report->host, UNKNOWN_HOST) ? "this machine" : report->host;
+    write_verdict_word(out, report_verdict(report));
+    if (value_known(report->window_seconds))
+        terminal_paragraph(out, ": ", "  ", "in %s, %s showed %s.", SECONDS(report->window_seconds), host,
+                           found);
+    else
+        terminal_paragraph(out, ": ", "  ", "a snapshot of %s shows %s.", host, found);
+}
+
+static void write_finding(struct terminal *out, const struct finding *finding, bool verbose)
+{
+    bool harm = finding->severity == SEVERITY_HARM;
+    buffer_add_text(&out->text, "\n");
+    terminal_styled(out, harm ? STYLE_RED : STYLE_YELLOW, severity_name(finding->severity));
+    buffer_add_text(&out->text, "  ");
+    terminal_styled(out, STYLE_BOLD, finding->detector->id);
+    terminal_paragraph(out, "", "      ", "%s%s", finding->subject[0] ? " on " : "", finding->subject);
+    terminal_paragraph(out, "      ", "      ", "%s.", finding->summary);
+
+    for (size_t i = 0; i < finding->note_count; i++) {
+        const struct private_note *note = &finding->notes[i];
+        terminal_paragraph(out, "      ", "        ", "%c%s: %s", toupper((unsigned char)note->name[0]),
+                           note->name + 1, note->text);
+    }
+    if (verbose && finding->evidence_count > 0) {
+        char evidence[1024] = "";
+        for (size_t i = 0; i < finding->evidence_count; i++)
+            text_append_item(evidence, sizeof evidence, "%s=%.12g", finding->evidence[i].name,
+                             finding->evidence[i].value);
+        terminal_paragraph(out, "      Evidence: ", "        ", "%s", evidence);
+    }
+    terminal_paragraph(out, "      ", "        ", "Remedy (%s): %s.",
+                       finding->owner == OWNER_JOB ? "user" : "admin", finding->remedy);
+}
+
+static void write_unchecked_in_full(struct terminal *out, const struct report *report)
+{
+    const char *heading = "\nNot checked:\n";
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count) {
+        if (!coverage->unchecked_reason[0])
+            continue;
+        buffer_add_text(&out->text, heading);
+        heading = "";
+        terminal_paragraph(out, "  ", "      ", "%s%s: %s", coverage->detector->id,
+                           coverage->checked ? ", in part" : "", coverage->unchecked_reason);
+    }
+}
+
+/* One line, with as many ids as fit. */
+static void write_unchecked(struct terminal *out, const struct report *report)
+{
+    char line[TERMINAL_COLUMNS + 1] = "Not checked: ", *ids = line + strlen(line);
+    size_t room = sizeof line - strlen(line), more = 0;
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count) {
+        if (!coverage->unchecked_reason[0])
+            continue;
+        if (more == 0 &&
+            strlen(ids) + strlen(coverage->detector->id) + strlen(",  and 99 more (-v: why).") < room)
+            text_append_item(ids, room, "%s", coverage->detector->id);
+        else
+            more++;
+    }
+    if (!ids[0])
+        text_copy(line, sizeof line, "Every cause was checked.");
+    else if (more > 0)
+        text_append(ids, room, " and %zu more (-v: why).", more);
+    else
+        text_append(ids, room, " (-v: why).");
+    buffer_add_text(&out->text, "\n");
+    terminal_styled(out, STYLE_DIM, line);
+    buffer_add_text(&out->text, "\n");
+}
+
+void view_check(struct terminal *out, const struct report *report, const struct sample *sample, bool verbose)
+{
+    write_verdict(out, report);
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
+        write_finding(out, finding, verbose);
+    view_memory_bars(out, sample);
+    if (verbose)
+        write_unchecked_in_full(out, report);
+    else
+        write_unchecked(out, report);
+}
