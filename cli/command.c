@@ -1,0 +1,52 @@
+/* What the commands of nodelag share. */
+#include "command.h"
+
+#include <errno.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+int fail(const char *format, ...)
+{
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(message, sizeof message, format, arguments);
+    va_end(arguments);
+    fprintf(stderr, "nodelag: %s\n", message);
+    return EXIT_TROUBLE;
+}
+
+void print_json(json_object *document)
+{
+    puts(json_text(document));
+    json_object_put(document);
+}
+
+void print_text(struct terminal *terminal)
+{
+    fputs(buffer_text(&terminal->text), stdout);
+    terminal_free(terminal);
+}
+
+int open_sampler(const char *const *roots, size_t root_count, struct sampler **sampler)
+{
+    char message[4096];
+    int status = 0;
+    for (size_t i = 0; status == 0 && i < root_count; i++)
+        status = sampler_check_root(roots[i], message, sizeof message);
+    if (status < 0)
+        fail("%s", message);
+    else if ((status = sampler_new(SAMPLING_THOROUGH, sampler)) < 0)
+        fail("cannot start a thread: %s", strerror(-status));
+    return status;
+}
+
+int save_capture(const struct capture *capture, const char *directory)
+{
+    int status = capture ? capture_save(capture, directory) : capture_prepare(directory);
+    if (status == -ENOTEMPTY)
+        fail("%s is not empty; a capture needs a new or empty directory", text_escaped(directory).text);
+    else if (status < 0)
+        fail("cannot capture to %s: %s", text_escaped(directory).text, strerror(-status));
+    return status;
+}

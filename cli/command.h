@@ -1,0 +1,45 @@
+/* What the commands of nodelag share. */
+#pragma once
+
+#include <nodelag/config.h>
+#include <nodelag/json.h>
+#include <nodelag/options.h>
+#include <nodelag/sampler.h>
+#include <nodelag/terminal.h>
+
+/* Bad usage, or any failure. It is also what a health check takes for "could not check". */
+#define EXIT_TROUBLE 3
+
+struct arguments {
+    struct config_options config;
+    const char *roots[2];
+    const char *duration, *fail_on, *capture;
+    bool help, json, verbose, list, defaults;
+    char **operands; /* ends with NULL */
+};
+
+#define ARGUMENT(field) offsetof(struct arguments, field)
+
+struct command {
+    const char *name;
+    const char *synopsis; /* what follows the name */
+    const char *summary;
+    const char *details;
+    const struct option_spec *options; /* besides the common ones; ends with a zeroed entry */
+    int fewest_operands, most_operands;
+    int (*run)(const struct arguments *arguments, const struct config *config);
+};
+
+extern const struct command command_capture, command_check, command_config, command_explain, command_metrics;
+
+/* Prints one line on stderr, and returns EXIT_TROUBLE. */
+int fail(const char *format, ...) PRINTF_LIKE(1, 2);
+
+/* These print to stdout and release what they are given. */
+void print_json(json_object *document);
+void print_text(struct terminal *terminal);
+
+/* These print what is wrong, and return a negative errno. */
+int open_sampler(const char *const *roots, size_t root_count, struct sampler **sampler);
+/* With no capture it only readies the directory. */
+int save_capture(const struct capture *capture, const char *directory);

@@ -1,0 +1,37 @@
+/* nodelag explain: what a finding means. */
+#include "command.h"
+
+#include <nodelag/detectors.h>
+#include <nodelag/views.h>
+#include <unistd.h>
+
+static int run(const struct arguments *arguments, const struct config *config)
+{
+    const char *id = arguments->operands[0];
+    const struct detector *detector = id ? detector_find(id) : NULL;
+    if (id && !detector)
+        return fail("there is no finding '%s'; did you mean '%s'?", text_escaped(id).text,
+                    detector_nearest(id));
+
+    if (arguments->json) {
+        print_json(json_of_detectors(config, detector));
+        return 0;
+    }
+    struct terminal out = terminal_for(STDOUT_FILENO);
+    if (detector)
+        view_detector(&out, config, detector);
+    else
+        view_detector_list(&out, config);
+    print_text(&out);
+    return 0;
+}
+
+const struct command command_explain = {
+    .name = "explain",
+    .synopsis = "[FINDING]",
+    .summary = "Explain a finding, or list them all",
+    .details =
+        "It gives the evidence, the look-alikes, the remedy, and each threshold in force with its reason.",
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,108 @@
+/* nodelag: finds the command, reads its arguments and the configuration, and runs it. */
+#include "build-config.h"
+#include "command.h"
+
+#include <errno.h>
+#include <nodelag/detectors.h>
+#include <string.h>
+#include <unistd.h>
+
+static const struct command *const commands[] = {
+    &command_check, &command_explain, &command_metrics, &command_capture, &command_config, NULL,
+};
+
+static const struct option_spec common_options[] = {
+    {"json", NULL, "Print JSON, on one line", ARGUMENT(json)},
+    {"config", "FILE", "Read this file and the conf.d beside it", ARGUMENT(config.path)},
+    {"state-dir", "DIR", "The daemon's state directory", ARGUMENT(config.values[CONFIG_STATE_DIR])},
+    {"help", NULL, "Show this help", ARGUMENT(help), 'h'},
+    {0},
+};
+
+static void print_overview(FILE *out)
+{
+    fputs("Usage: nodelag COMMAND [OPTIONS]\n\n"
+          "Tells whether this node slows its jobs, why, and what to do.\n\nCommands:\n",
+          out);
+    for (const struct command *const *command = commands; *command; command++)
+        fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+    fputs("\nSee 'nodelag COMMAND --help', 'nodelag --version' and nodelag(1).\n", out);
+}
+
+static void print_help(const struct command *command, const struct option_spec *const *specs)
+{
+    struct terminal out = terminal_for(STDOUT_FILENO);
+    terminal_paragraph(&out, "Usage: ", "         ", "nodelag %s %s", command->name, command->synopsis);
+    terminal_paragraph(&out, "\n", "", "%s. %s", command->summary, command->details);
+    print_text(&out);
+    puts("\nOptions:");
+    options_print(stdout, specs);
+}
+
+static int run_command(const struct command *command, int argc, char **argv)
+{
+    const struct option_spec *specs[16] = {0};
+    size_t count = 0;
+    for (const struct option_spec *spec = command->options; spec && spec->name; spec++)
+        specs[count++] = spec;
+    for (const struct option_spec *spec = common_options; spec->name; spec++)
+        specs[count++] = spec;
+
+    struct arguments arguments = {0};
+    struct options_error usage;
+    int first = options_parse(argc, argv, specs, false, &arguments, &usage);
+    if (first < 0)
+        return fail("%s", usage.text);
+    if (arguments.help) {
+        print_help(command, specs);
+        return 0;
+    }
+    arguments.operands = argv + first;
+    if (argc - first > command->most_operands)
+        return fail("unexpected argument '%s'; see 'nodelag %s --help'",
+                    text_escaped(arguments.operands[command->most_operands]).text, command->name);
+    if (argc - first < command->fewest_operands)
+        return fail("usage: nodelag %s %s", command->name, command->synopsis);
+
+    struct config config;
+    struct config_error error;
+    if (config_assemble(&config, detectors, &arguments.config, &error) < 0)
+        return fail("%s", error.text);
+    int status = command->run(&arguments, &config);
+    config_free(&config);
+    return status;
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_overview(stderr);
+        return EXIT_TROUBLE;
+    }
+    if (text_is_one_of(argv[1], (const char *const[]){"--help", "-h", "help", NULL})) {
+        print_overview(stdout);
+        return 0;
+    }
+    if (text_equal(argv[1], "--version")) {
+        puts("nodelag " NODELAG_VERSION);
+        return 0;
+    }
+    if (argv[1][0] == '-')
+        return fail("options go after the command; see 'nodelag --help'");
+
+    struct nearest nearest = {.typed = argv[1]};
+    for (const struct command *const *command = commands; *command; command++) {
+        if (text_equal((*command)->name, argv[1]))
+            return run_command(*command, argc - 1, argv + 1);
+        nearest_consider(&nearest, (*command)->name);
+    }
+    return fail("unknown command '%s'; did you mean '%s'?", text_escaped(argv[1]).text, nearest.best);
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout))
+        return fail("cannot write the output: %s", strerror(errno));
+    return status;
+}

@@ -1,0 +1,257 @@
+/* The daemon's event loop: ticks, reloads, the watchdog and stopping. */
+#include "daemon.h"
+
+#include "log.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <nodelag/clock.h>
+#include <nodelag/detectors.h>
+#include <nodelag/diagnose.h>
+#include <nodelag/files.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/file.h>
+#include <systemd/sd-daemon.h>
+
+#define TIMER_ACCURACY_US 1 /* 0 would mean 250 ms */
+
+static int64_t interval_ns(const struct daemon *daemon)
+{
+    return (int64_t)(daemon->config.values[CONFIG_INTERVAL].number * NS_PER_SECOND);
+}
+
+static void arm(sd_event_source *timer, int64_t after_ns)
+{
+    sd_event_source_set_time(timer, (uint64_t)(clock_ns(CLOCK_MONOTONIC) + after_ns) / 1000);
+    sd_event_source_set_enabled(timer, SD_EVENT_ONESHOT);
+}
+
+/* The timer is monotonic and only aimed by the wall clock, so that a step of that clock cannot stop sampling.
+ */
+static void schedule_tick(struct daemon *daemon)
+{
+    int64_t interval = interval_ns(daemon);
+    int64_t wait_ns = interval - clock_ns(CLOCK_REALTIME) % interval;
+    int64_t since_sample_ns = clock_ns(CLOCK_MONOTONIC) - daemon->began_ns;
+    arm(daemon->tick, since_sample_ns + wait_ns < interval / 2 ? wait_ns + interval : wait_ns);
+}
+
+bool daemon_is_healthy(const struct daemon *daemon)
+{
+    return clock_ns(CLOCK_MONOTONIC) - daemon->sampled_ns < 3 * interval_ns(daemon) + 2 * SAMPLER_PATIENCE_NS;
+}
+
+static void judge_sample(struct daemon *daemon)
+{
+    diagnose(sampler_window(daemon->sampler), &daemon->config, &daemon->latest);
+    tracker_update(&daemon->tracker, &daemon->latest,
+                   (unsigned)daemon->config.values[CONFIG_HOLD_SAMPLES].number);
+    daemon->sampled_ns = clock_ns(CLOCK_MONOTONIC);
+    schedule_tick(daemon);
+}
+
+/* Handlers return 0 whatever happens: sd-event would switch off the source of one that failed. */
+static int finish_tick(struct daemon *daemon)
+{
+    if (daemon->sampling) {
+        sd_event_source_set_enabled(daemon->worker_done, SD_EVENT_OFF);
+        sd_event_source_set_enabled(daemon->worker_deadline, SD_EVENT_OFF);
+    }
+    daemon->sampling = false;
+    sampler_finish(daemon->sampler);
+    judge_sample(daemon);
+    return 0;
+}
+
+static int on_tick(sd_event_source *source, uint64_t now, void *context)
+{
+    struct daemon *daemon = context;
+    daemon->began_ns = clock_ns(CLOCK_MONOTONIC);
+    if (sampler_begin(daemon->sampler, daemon->root, NULL) == 0)
+        return finish_tick(daemon);
+    daemon->sampling = true;
+    sd_event_source_set_enabled(daemon->worker_done, SD_EVENT_ON);
+    arm(daemon->worker_deadline, SAMPLER_PATIENCE_NS);
+    return 0;
+}
+
+static int on_worker_done(sd_event_source *source, int fd, uint32_t events, void *daemon)
+{
+    return finish_tick(daemon);
+}
+
+static int on_worker_deadline(sd_event_source *source, uint64_t now, void *daemon)
+{
+    return finish_tick(daemon);
+}
+
+/* A turning loop proves little, so the watchdog is fed only while ticks finish. The interval may be the
+ * longer. */
+static int on_watchdog(sd_event_source *source, uint64_t now, void *context)
+{
+    struct daemon *daemon = context;
+    uint64_t timeout_us;
+    if (sd_watchdog_enabled(false, &timeout_us) <= 0)
+        return 0;
+    if (daemon_is_healthy(daemon))
+        sd_notify(false, "WATCHDOG=1");
+
+    /* On the wall clock's grid, like the ticks, so that it seldom costs a wake-up of its own. */
+    int64_t period_ns = (int64_t)(timeout_us / 3) * 1000 + 1;
+    if (period_ns > interval_ns(daemon))
+        period_ns -= period_ns % interval_ns(daemon);
+    arm(source, period_ns - clock_ns(CLOCK_REALTIME) % period_ns);
+    return 0;
+}
+
+/* The old socket goes first, since the new address may overlap it. */
+static int move_server(struct daemon *daemon, const char *address)
+{
+    http_stop(daemon->http);
+    daemon->http = NULL;
+    int status = http_start(daemon->event, address, routes_serve, daemon, &daemon->http);
+    if (status < 0 && http_start(daemon->event, daemon->config.values[CONFIG_LISTEN].text, routes_serve,
+                                 daemon, &daemon->http) < 0)
+        sd_event_exit(daemon->event, status);
+    return status;
+}
+
+static int reload(struct daemon *daemon)
+{
+    struct config config;
+    struct config_error error;
+    int status = config_assemble(&config, detectors, &daemon->options, &error);
+    if (status < 0) {
+        log_message(LOG_ERR, "%s", error.text);
+        return status;
+    }
+
+    const char *address = config.values[CONFIG_LISTEN].text;
+    if (!text_equal(address, daemon->config.values[CONFIG_LISTEN].text) &&
+        (status = move_server(daemon, address)) < 0) {
+        config_free(&config);
+        return status;
+    }
+
+    struct setting_value *state_dir = &config.values[CONFIG_STATE_DIR];
+    const struct setting_value *in_use = &daemon->config.values[CONFIG_STATE_DIR];
+    if (!text_equal(state_dir->text, in_use->text)) {
+        log_message(LOG_WARNING, "a new state_dir takes a restart");
+        setting_assign(state_dir, in_use->text, in_use->origin);
+    }
+    config_free(&daemon->config);
+    daemon->config = config;
+    return 0;
+}
+
+static int on_reload(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
+{
+    struct daemon *daemon = context;
+    sd_notifyf(false, "RELOADING=1\nMONOTONIC_USEC=%lld", (long long)clock_ns(CLOCK_MONOTONIC) / 1000);
+    int64_t old_interval_ns = interval_ns(daemon);
+    if (reload(daemon) < 0) {
+        log_message(LOG_WARNING, "keeping the old settings");
+    } else {
+        for (const struct detector *const *detector = detectors; *detector; detector++)
+            if (!config_enabled(&daemon->config, *detector))
+                tracker_forget(&daemon->tracker, *detector);
+        if (interval_ns(daemon) != old_interval_ns && !daemon->sampling) {
+            daemon->sampled_ns = clock_ns(CLOCK_MONOTONIC);
+            schedule_tick(daemon);
+        }
+        log_message(LOG_INFO, "reloaded the configuration");
+    }
+    sd_notify(false, "READY=1");
+    return 0;
+}
+
+static int on_stop(sd_event_source *source, const struct signalfd_siginfo *signal, void *context)
+{
+    struct daemon *daemon = context;
+    sd_notify(false, "STOPPING=1");
+    return sd_event_exit(daemon->event, 0);
+}
+
+static int add_timer(struct daemon *daemon, sd_event_source **timer, sd_event_time_handler_t handler)
+{
+    int status = sd_event_add_time(daemon->event, timer, CLOCK_MONOTONIC, UINT64_MAX, TIMER_ACCURACY_US,
+                                   handler, daemon);
+    return status < 0 ? status : sd_event_source_set_priority(*timer, SD_EVENT_PRIORITY_IMPORTANT);
+}
+
+static int build_loop(struct daemon *daemon)
+{
+    int status;
+    if ((status = sampler_new(SAMPLING_STEADY, &daemon->sampler)) < 0 ||
+        (status = sd_event_default(&daemon->event)) < 0 ||
+        (status = sd_event_add_signal(daemon->event, NULL, SIGTERM, on_stop, daemon)) < 0 ||
+        (status = sd_event_add_signal(daemon->event, NULL, SIGINT, on_stop, daemon)) < 0 ||
+        (status = sd_event_add_signal(daemon->event, NULL, SIGHUP, on_reload, daemon)) < 0 ||
+        (status = add_timer(daemon, &daemon->tick, on_tick)) < 0 ||
+        (status = add_timer(daemon, &daemon->worker_deadline, on_worker_deadline)) < 0 ||
+        (status = add_timer(daemon, &daemon->watchdog, on_watchdog)) < 0 ||
+        (status = sd_event_add_io(daemon->event, &daemon->worker_done, sampler_fd(daemon->sampler), EPOLLIN,
+                                  on_worker_done, daemon)) < 0 ||
+        (status = sd_event_source_set_priority(daemon->worker_done, SD_EVENT_PRIORITY_IMPORTANT)) < 0 ||
+        (status = sd_event_source_set_enabled(daemon->worker_done, SD_EVENT_OFF)) < 0) {
+        log_message(LOG_ERR, "cannot start: %s", strerror(-status));
+        return status;
+    }
+    return 0;
+}
+
+static int claim_state_directory(struct daemon *daemon)
+{
+    const char *directory = daemon->config.values[CONFIG_STATE_DIR].text;
+    char path[PATH_MAX];
+    text_format(path, sizeof path, "%s/daemon/lock", directory);
+    int status = files_make_parents(AT_FDCWD, path);
+    if (status == 0 && ((daemon->lock_fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)) < 0 ||
+                        flock(daemon->lock_fd, LOCK_EX | LOCK_NB) < 0))
+        status = -errno;
+    if (status < 0)
+        log_message(LOG_ERR, "cannot use %s as the state directory: %s; choose another with --state-dir",
+                    text_escaped(directory).text,
+                    status == -EWOULDBLOCK ? "another nodelagd has it" : strerror(-status));
+    return status;
+}
+
+static void tear_down(struct daemon *daemon)
+{
+    http_stop(daemon->http);
+    sd_event_source_unref(daemon->tick);
+    sd_event_source_unref(daemon->worker_done);
+    sd_event_source_unref(daemon->worker_deadline);
+    sd_event_source_unref(daemon->watchdog);
+    sd_event_unref(daemon->event);
+    sampler_free(daemon->sampler);
+    tracker_free(&daemon->tracker);
+    report_free(&daemon->latest);
+    fd_release(&daemon->lock_fd);
+}
+
+int daemon_run(struct daemon *daemon)
+{
+    daemon->lock_fd = -1;
+    daemon->tracker.notify = log_finding;
+    int status = build_loop(daemon);
+    if (status == 0)
+        status = claim_state_directory(daemon);
+    if (status == 0)
+        status = http_start(daemon->event, daemon->config.values[CONFIG_LISTEN].text, routes_serve, daemon,
+                            &daemon->http);
+    if (status == 0) {
+        daemon->began_ns = clock_ns(CLOCK_MONOTONIC);
+        sampler_take(daemon->sampler, daemon->root, NULL);
+        judge_sample(daemon);
+        sd_notify(false, "READY=1");
+        on_watchdog(daemon->watchdog, 0, daemon);
+
+        status = sd_event_loop(daemon->event);
+        if (status < 0)
+            log_message(LOG_ERR, "the event loop failed: %s", strerror(-status));
+    }
+    tear_down(daemon);
+    return status;
+}

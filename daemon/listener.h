@@ -1,0 +1,10 @@
+/* Opens a TCP socket that listens on HOST:PORT. */
+#pragma once
+
+struct listener {
+    int fd;
+    char name[96]; /* as bound, so with the real port where 0 was asked for */
+};
+
+/* Logs one line on failure. */
+int listener_open(const char *address, struct listener *listener);

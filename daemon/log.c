@@ -1,0 +1,66 @@
+/* The daemon's log: the journal under systemd, and otherwise stderr. */
+#include "log.h"
+
+#include <nodelag/detector.h>
+#include <nodelag/text.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define SD_JOURNAL_SUPPRESS_LOCATION
+#include <systemd/sd-journal.h>
+
+/* nodelagd(8) lists these, for `journalctl MESSAGE_ID=...`. */
+static const struct {
+    const char *id, *verb;
+} changes[] = {
+    [FINDING_STARTED] = {"4f1c0d9e6b7a4c52a3e8d51b9f20c6a7", "started"},
+    [FINDING_CHANGED_SEVERITY] = {"b82e57a1c3d94f06915c7e4a0d6f38b2", "changed"},
+    [FINDING_ENDED] = {"e6039a4d72b8415fb0c1f8d25a9e7c34", "ended"},
+};
+
+/* The variable is inherited, so it counts only if it still describes our stderr. */
+static bool stderr_is_journal(void)
+{
+    const char *stream = getenv("JOURNAL_STREAM");
+    struct stat status;
+    if (!stream || fstat(STDERR_FILENO, &status) < 0)
+        return false;
+    char ours[64];
+    text_format(ours, sizeof ours, "%llu:%llu", (unsigned long long)status.st_dev,
+                (unsigned long long)status.st_ino);
+    return text_equal(stream, ours);
+}
+
+void log_message(int priority, const char *format, ...)
+{
+    char message[4096];
+    va_list arguments;
+    va_start(arguments, format);
+    text_vformat(message, sizeof message, format, arguments);
+    va_end(arguments);
+    if (stderr_is_journal())
+        fprintf(stderr, "<%d>%s\n", priority, message);
+    else
+        fprintf(stderr, "nodelagd: %s\n", message);
+}
+
+void log_finding(const struct finding *finding, enum finding_change change, void *context)
+{
+    const char *id = finding->detector->id, *severity = severity_name(finding->severity);
+    char message[1024];
+    text_format(message, sizeof message, "%s%s%s %s", id, finding->subject[0] ? " on " : "", finding->subject,
+                changes[change].verb);
+    if (change != FINDING_ENDED)
+        text_append(message, sizeof message, " (%s): %s", severity, finding->summary);
+
+    int priority = change == FINDING_ENDED              ? LOG_INFO
+                   : finding->severity == SEVERITY_HARM ? LOG_WARNING
+                                                        : LOG_NOTICE;
+    if (!stderr_is_journal() ||
+        sd_journal_send("MESSAGE=%s", message, "MESSAGE_ID=%s", changes[change].id, "PRIORITY=%d", priority,
+                        "NODELAG_FINDING=%s", id, "NODELAG_SEVERITY=%s", severity, "NODELAG_OWNER=%s",
+                        owner_name(finding->owner), "NODELAG_SUBJECT=%s", finding->subject,
+                        "NODELAG_REMEDY=%s", finding->remedy, NULL) < 0)
+        log_message(priority, "%s", message);
+}

@@ -1,0 +1,12 @@
+#!/bin/sh
+# Installs nodelag.conf for `meson install`, which would otherwise overwrite an admin's edits.
+set -eu
+source=$1
+directory=${DESTDIR:-}$2
+
+install -d -m 755 "$directory" "$directory/conf.d"
+if [ -e "$directory/nodelag.conf" ]; then
+    echo "Keeping $directory/nodelag.conf; 'nodelag config --defaults' prints this version's."
+else
+    install -m 644 "$source" "$directory/nodelag.conf"
+fi

@@ -1,0 +1,13 @@
+scdoc = find_program('scdoc', required: get_option('man'), native: true)
+if scdoc.found()
+  foreach page : ['nodelag.1', 'nodelag.conf.5', 'nodelagd.8']
+    custom_target(page,
+      input: page + '.scd',
+      output: page,
+      command: scdoc,
+      feed: true,
+      capture: true,
+      install: true,
+      install_dir: get_option('mandir') / 'man' + page.split('.')[-1])
+  endforeach
+endif

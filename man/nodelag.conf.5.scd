@@ -1,0 +1,1 @@
+nodelag.conf(5)

@@ -1,0 +1,1 @@
+nodelagd(8)

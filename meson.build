@@ -1,0 +1,44 @@
+project('nodelag', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>= 0.59',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'b_pie=true'])
+
+cc = meson.get_compiler('c')
+add_project_arguments('-D_GNU_SOURCE', language: 'c')
+# Callbacks often ignore an argument, and tables leave their optional columns out.
+add_project_arguments(cc.get_supported_arguments(
+    '-Wno-unused-parameter', '-Wno-missing-field-initializers',
+    '-Wformat=2', '-Wshadow', '-Wconversion', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wvla',
+    '-fstack-protector-strong'),
+  language: 'c')
+
+prefix = get_option('prefix')
+config_dir = prefix / get_option('sysconfdir') / 'nodelag'
+
+build_config = configuration_data()
+build_config.set_quoted('NODELAG_VERSION', meson.project_version())
+build_config.set_quoted('NODELAG_CONFIG_PATH', config_dir / 'nodelag.conf')
+configure_file(output: 'build-config.h', configuration: build_config)
+includes = include_directories('.', 'include')
+
+threads = dependency('threads')
+inih = dependency('inih')
+json_c = dependency('json-c')
+libmnl = dependency('libmnl')
+libunistring = cc.find_library('unistring', has_headers: 'unistr.h')
+
+# Each layer names those that it may use: programs -> engine -> middle layers -> core.
+subdir('core')
+subdir('collectors')
+subdir('detectors')
+subdir('exporters')
+subdir('views')
+subdir('engine')
+subdir('cli')
+subdir('daemon')
+
+subdir('etc')
+subdir('systemd')
+subdir('man')
+subdir('tests/unit')
