@@ -1,0 +1,52 @@
+"""Reclaim, swap and dentries, as the kernel really counts them."""
+
+import signal
+
+VMSTAT = "/proc/vmstat"
+
+
+def test_untouched_guest_is_clean(stage):
+    assert stage.check().document["findings"] == []
+
+
+def test_zone_reclaim_is_named_as_the_reason_for_stalls(stage):
+    stage.fill_with_cache(0)
+    stage.set("/proc/sys/vm/zone_reclaim_mode", 1)
+    before = stage.counters(VMSTAT)["pgscan_direct"]
+    with stage.checking() as report:
+        _, remote = stage.allocate(0, 300)
+    assert stage.counters(VMSTAT)["pgscan_direct"] - before > 40_000
+    assert remote < 0.2
+    (finding,) = report.findings("memory_reclaim_stall")
+    assert finding["severity"] == "harm"
+    assert "zone_reclaim_mode" in finding["summary"]
+    assert "zone_reclaim_mode" in finding["remedy"]
+    assert report.harmed("cache_bloat") == []
+
+
+def test_swapping_is_harm_only_while_pages_come_back(stage):
+    group = "/sys/fs/cgroup/small"
+    stage.change("swapon /dev/vdb", undo="swapoff /dev/vdb")
+    stage.change(f"mkdir {group}; echo 32M >{group}/memory.high", undo=f"rmdir {group}")
+    job = stage.start(f"echo $$ >{group}/cgroup.procs; exec {stage.workload} sweep 64")
+    job.wait_for_output("swept")
+
+    with stage.checking() as report:
+        before = stage.counters(VMSTAT)["pswpin"]
+        stage.guest.wait_until(lambda: stage.counters(VMSTAT)["pswpin"] - before > 10_000, "swapping in")
+    assert [finding["severity"] for finding in report.findings("swapping")] == ["harm"]
+
+    job.send_signal(signal.SIGSTOP)
+    stage.guest.wait_until(lambda: "stopped" in stage.guest.read(f"/proc/{job.pid}/status"), "SIGSTOP")
+    memory = stage.counters("/proc/meminfo")
+    assert memory["SwapTotal"] - memory["SwapFree"] > 16 * 1024
+    assert stage.check().findings("swapping") == []
+
+
+def test_a_million_negative_dentries_are_a_risk_until_they_are_dropped(stage):
+    stage.guest.run(f"{stage.workload} lookups 1100000")
+    _, unused, _, _, negative, _ = map(int, stage.guest.read("/proc/sys/fs/dentry-state").split())
+    assert min(unused, negative) > 1_000_000
+    assert [finding["severity"] for finding in stage.check().findings("dentry_bloat")] == ["risk"]
+    stage.drop_caches()
+    assert stage.check().findings("dentry_bloat") == []
