@@ -21,6 +21,8 @@ static const char *validate_listen(const char *text, double number)
 
 static const char *validate_directory(const char *text, double number)
 {
+    if (text[0] == '~')
+        return "a full path, since ~ is not expanded";
     return text[0] ? NULL : "the path of a directory";
 }
 

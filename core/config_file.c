@@ -37,6 +37,29 @@ static char *refuse(struct parse *parse, int line, const char *cause)
     return NULL;
 }
 
+/* Text copied from a web page has no-break spaces, which look like any other. */
+static int next_byte(FILE *file)
+{
+    int byte = getc(file);
+    if (byte != 0xc2)
+        return byte;
+    int second = getc(file);
+    if (second == 0xa0)
+        return ' ';
+    ungetc(second, file);
+    return byte;
+}
+
+/* inih would drop it in silence. */
+static bool has_text_after_section(const char *line)
+{
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (text_starts_with(line, byte_order_mark))
+        line += strlen(byte_order_mark);
+    const char *closing = line[0] == '[' ? strchr(line, ']') : NULL;
+    return closing && !strchr("#;", closing[1 + strspn(closing + 1, " \t")]);
+}
+
 /*
  * Hands inih one line. Left to itself it would take an indented line for more of the last value, and the end
  * of a long line for a new one.
@@ -53,7 +76,7 @@ static char *next_line(char *out, int size, void *context)
         return refuse(parse, parse->line, "too many lines for a configuration file");
 
     int length = 0, taken = 0;
-    for (int byte; (byte = getc(parse->file)) != EOF && byte != '\n';) {
+    for (int byte; (byte = next_byte(parse->file)) != EOF && byte != '\n';) {
         if (byte == '\0')
             return refuse(parse, parse->line, "this is not plain text; save it as UTF-8, not UTF-16");
         if (byte == '\r') {
@@ -68,12 +91,17 @@ static char *next_line(char *out, int size, void *context)
             out[length++] = (char)byte;
     }
     out[length] = '\0';
+    if (has_text_after_section(out))
+        return refuse(parse, parse->line, "a [section] needs a line of its own");
     return out;
 }
 
-/* inih ends a value at " ;". Admins also write " #", and quotes. */
-static void trim_value(char *value)
+/* inih ends a value at " ;". Admins also write " #", and quotes. Returns false for quotes that do not pair.
+ */
+static bool trim_value(char *value)
 {
+    if (value[0] == ';')
+        value[0] = '\0';
     const char *closing = value[0] == '"' || value[0] == '\'' ? strchr(value + 1, value[0]) : NULL;
     size_t end = closing ? (size_t)(closing - value) : 0;
     while (value[end] && !(value[end] == '#' && (end == 0 || strchr(" \t", value[end - 1]))))
@@ -84,16 +112,22 @@ static void trim_value(char *value)
     if (closing && closing == value + end - 1) {
         memmove(value, value + 1, end - 2);
         value[end - 2] = '\0';
+        return true;
     }
+    return value[0] != '"' && value[0] != '\'' && !text_starts_with(value, "\u201c") &&
+           !text_starts_with(value, "\u2018");
 }
 
 static int on_setting(void *context, const char *section, const char *key, const char *typed)
 {
     struct parse *parse = context;
     CLEANUP(alloc_release) char *value = alloc_string(typed);
-    trim_value(value);
-    if (config_set(parse->config, section, key, value, position(parse->path, parse->line).text,
-                   parse->error) < 0)
+    if (!trim_value(value))
+        refuse(
+            parse, parse->line,
+            "quotes must be plain ones around the whole value, and ' ;' starts a comment even inside them");
+    else if (config_set(parse->config, section, key, value, position(parse->path, parse->line).text,
+                        parse->error) < 0)
         parse->failed_line = parse->line;
     return !parse->failed_line;
 }

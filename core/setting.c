@@ -19,10 +19,21 @@ static int parse_switch(const char *text, double *on)
     return -EINVAL;
 }
 
+/* 500.000 is half a million in much of the world. */
+static bool may_mean_thousands(const char *text)
+{
+    size_t whole = strspn(text, "0123456789");
+    return whole >= 1 && whole <= 3 && text[0] != '0' && text[whole] == '.' &&
+           strspn(text + whole + 1, "0123456789") == 3 && !text[whole + 4];
+}
+
 static const char *parse(enum setting_kind kind, const char *text, double *number)
 {
     if (kind != SETTING_TEXT && kind != SETTING_SWITCH && strchr(text, ','))
         return "a number without a comma: write a point for decimals, and no thousands separator";
+    if ((kind == SETTING_NUMBER || kind == SETTING_BYTES) && may_mean_thousands(text))
+        return "no thousands separator; if the point is decimal, give more or fewer than three digits after "
+               "it";
 
     switch (kind) {
     case SETTING_SWITCH:
@@ -75,6 +86,9 @@ int address_parse(const char *text, struct address *address)
     if (strcspn(host, bracketed ? "[]/ " : "[]/ :") < length)
         return -EINVAL;
 
+    /* glibc would take "*" for loopback. */
+    if (length == 1 && host[0] == '*')
+        length = 0;
     text_format(address->host, sizeof address->host, "%.*s", (int)length, host);
     text_format(address->port, sizeof address->port, "%.0f", port);
     return 0;
