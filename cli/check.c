@@ -57,7 +57,7 @@ static int validate(const struct arguments *arguments, double *seconds)
     else if (arguments->capture && arguments->roots[0] && !arguments->roots[1])
         fail("--capture saves two samples, and one --root gives one; use 'nodelag capture'");
     else if (!arguments->fail_on || validate_fail_on(arguments->fail_on) == 0)
-        return arguments->capture ? save_capture(NULL, arguments->capture) : 0;
+        return 0;
     return -EINVAL;
 }
 
@@ -104,6 +104,7 @@ static int run(const struct arguments *arguments, const struct config *config)
     double seconds;
     CLEANUP(sampler_release) struct sampler *sampler = NULL;
     if (validate(arguments, &seconds) < 0 || open_sampler(arguments->roots, 2, &sampler) < 0 ||
+        (arguments->capture && save_capture(NULL, arguments->capture) < 0) ||
         take_samples(sampler, arguments, seconds) < 0)
         return EXIT_TROUBLE;
 

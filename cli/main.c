@@ -66,7 +66,9 @@ static int run_command(const struct command *command, int argc, char **argv)
 
     struct config config;
     struct config_error error;
-    if (config_assemble(&config, detectors, &arguments.config, &error) < 0)
+    if (arguments.defaults) /* wanted most when the file is broken */
+        config_init(&config, detectors);
+    else if (config_assemble(&config, detectors, &arguments.config, &error) < 0)
         return fail("%s", error.text);
     int status = command->run(&arguments, &config);
     config_free(&config);

@@ -18,7 +18,9 @@ static void add_series(const struct series *series, void *list)
     json_object *labels = json_add_object(entry, "labels");
     for (size_t i = 0; i < series->label_count; i++)
         json_add_text(labels, series->labels[i].name, series->labels[i].value);
-    json_add_number(entry, "value", strtod(series->value, NULL));
+    /* The digits of the text format: json_add_number() would round to 15. */
+    json_object *value = json_object_new_double_s(strtod(series->value, NULL), series->value);
+    json_object_object_add(entry, "value", alloc_check(value));
 }
 
 json_object *json_of_series(const struct sample *sample, const struct report *report)

@@ -51,8 +51,9 @@ void view_config(struct terminal *out, const struct config *config)
         if (opens_section(config, value))
             buffer_printf(&out->text, "%s[%s]\n", value == config->values ? "" : "\n", value->section);
         char line[sizeof(struct escaped)];
-        text_format(line, sizeof line, "%s = %s", value->setting->key,
-                    value->text[0] ? text_escaped(value->text).text : "\"\"");
+        const char *quote = !value->text[0] || strchr(value->text, '#') ? "\"" : "";
+        text_format(line, sizeof line, "%s = %s%s%s", value->setting->key, quote,
+                    text_escaped(value->text).text, quote);
         buffer_printf(&out->text, "%-40s ; ", line);
         terminal_styled(out, value->origin ? STYLE_BOLD : STYLE_DIM,
                         value->origin ? value->origin : "default");

@@ -50,7 +50,7 @@ static void write_verdict(struct terminal *out, const struct report *report)
     if (report_verdict(report) == VERDICT_UNKNOWN)
         text_format(found, sizeof found, "nothing that can be checked");
 
-    const char *host = text_equal(report->host, UNKNOWN_HOST) ? "this machine" : report->host;
+    const char *host = text_equal(report->host, UNKNOWN_HOST) ? "an unnamed node" : report->host;
     write_verdict_word(out, report_verdict(report));
     if (value_known(report->window_seconds))
         terminal_paragraph(out, ": ", "  ", "in %s, %s showed %s.", SECONDS(report->window_seconds), host,
