@@ -41,7 +41,8 @@ static void read_adapter(struct collection *collection, const char *class, const
     reader_line(reader, power, sizeof power, "%s/power/runtime_status", device);
     if (!address || text_equal(power, "suspended") ||
         reader_resolve(reader, slot, "%s/physfn", device) == 0 ||
-        !value_known(reader_number(reader, "%s/current_link_width", device)))
+        (!value_known(reader_number(reader, "%s/current_link_width", device)) &&
+         !value_known(read_megatransfers(reader, device, "current"))))
         return;
 
     struct pcie_link *link =

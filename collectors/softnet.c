@@ -15,7 +15,8 @@ static int collect(struct collection *collection)
 
         /* Before Linux 5.10 a row does not name its CPU, and offline CPUs have no row. */
         const struct cpu_time *online = sample_row(collection->sample, TABLE_CPU_TIMES, index);
-        double id = value_or(scan_hex(&line), online ? online->id : (double)index);
+        const struct cpu_place *placed = sample_row(collection->sample, TABLE_CPU_PLACES, index);
+        double id = value_or(scan_hex(&line), online ? online->id : placed ? placed->id : (double)index);
         index++;
         if (id >= IDSET_LIMIT || !value_known(value_add_known(processed, dropped)))
             continue;

@@ -1,6 +1,8 @@
 /* System V shared memory that nothing is attached to. It stays in RAM until someone removes it. */
 #include <nodelag/collector.h>
 
+#include <string.h>
+
 static int collect(struct collection *collection)
 {
     const char *text;
@@ -10,7 +12,7 @@ static int collect(struct collection *collection)
 
     struct sysv_shm *shm = sample_add(collection->sample, TABLE_SYSV_SHM, 0, NULL);
     const char *header = text;
-    if (!word_is(scan_word(&header), "key"))
+    if (!word_is(scan_word(&header), "key") || text[strlen(text) - 1] != '\n')
         return 0;
     *shm = (struct sysv_shm){0};
     FOR_EACH_LINE(line, scan_next_line(text)) {
@@ -18,7 +20,9 @@ static int collect(struct collection *collection)
         double attached = scan_number(&line);
         scan_skip(&line, 7);
         double resident_bytes = scan_number(&line);
-        if (attached == 0 && value_known(resident_bytes)) {
+        if (!value_known(attached)) {
+            *shm = (struct sysv_shm){ABSENT, ABSENT};
+        } else if (attached == 0) {
             shm->detached_segments++;
             shm->detached_bytes += resident_bytes;
         }

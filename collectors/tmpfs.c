@@ -93,7 +93,7 @@ static int collect(struct collection *collection)
         double used_bytes = scan_number(&line);
         char path[PATH_MAX];
         mount_unescape(scan_word(&line), path);
-        if (!value_known(used_bytes) || !path[0])
+        if (!value_known(used_bytes) || !path[0] || !*line)
             continue;
         struct tmpfs_mount *mount =
             sample_add(collection->sample, TABLE_TMPFS_MOUNTS, 0, text_escaped(path).text);

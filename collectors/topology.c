@@ -33,9 +33,10 @@ static int collect_cpus(struct reader *reader, struct sample *sample)
 static bool read_node_cpus(struct reader *reader, int node, struct idset *cpus)
 {
     const char *text;
-    if (reader_read(reader, &text, NODE_DIRECTORY "/node%d/cpulist", node) == 0)
+    /* A node without CPUs has an empty line, not an empty file. */
+    if (reader_read(reader, &text, NODE_DIRECTORY "/node%d/cpulist", node) == 0 && text[0])
         return idset_parse_list(text, cpus) == 0;
-    return reader_read(reader, &text, NODE_DIRECTORY "/node%d/cpumap", node) == 0 &&
+    return reader_read(reader, &text, NODE_DIRECTORY "/node%d/cpumap", node) == 0 && text[0] &&
            idset_parse_mask(text, cpus) == 0;
 }
 

@@ -111,10 +111,14 @@ void scan_keyed_lines(const char *text, unsigned skipped_words, const struct sca
 {
     /* A sum that lacks one of its parts would look like a rise in the next window. */
     uint64_t started_sums = 0;
+    double *open_sum = NULL; /* one that the next line may add to */
 
     FOR_EACH_LINE(line, text) {
         scan_skip(&line, skipped_words);
         const struct scan_key *key = scan_find_key(keys, count, scan_word(&line));
+        if (!*line)
+            break; /* a key that was cut short can spell another */
+        open_sum = key && key->kind == KEY_SUMMED ? row_value(row, key->offset) : NULL;
         if (!key)
             continue;
         double *value = row_value(row, key->offset);
@@ -126,4 +130,6 @@ void scan_keyed_lines(const char *text, unsigned skipped_words, const struct sca
         }
         *value = number;
     }
+    if (open_sum)
+        *open_sum = ABSENT;
 }
