@@ -92,8 +92,9 @@ static int64_t read_uptime_ns(struct reader *reader, int64_t now_ns)
 /* Makes the collector's latest reading the earlier one, and hands over its oldest tables for reuse. */
 static void age_tables(struct window *window, const struct collector *collector)
 {
+    /* An overdue reading is none, and must not displace the last real one. */
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        if (collector->tables & TABLE_BIT(table))
+        if (collector->tables & TABLE_BIT(table) && window->after.tables[table].error != -ETIME)
             sample_swap_table(&window->before, &window->after, table);
 }
 
@@ -229,6 +230,7 @@ void sampler_finish(struct sampler *sampler)
             publish(sampler, i, &result);
             sampler->awaited &= ~COLLECTOR_BIT(i);
         } else {
+            age_tables(&sampler->window, collectors[i]);
             expire(&sampler->window.after, collectors[i]);
         }
     }

@@ -5,6 +5,7 @@
 
 struct track {
     struct finding finding; /* as last seen at its severity */
+    struct finding risk;    /* as last seen while harm was held */
     bool started;
     unsigned harm_streak;    /* windows in a row with harm */
     unsigned missed_windows; /* in a row without the finding at all */
@@ -28,7 +29,7 @@ static struct track *track_of(struct tracker *tracker, const struct finding *fin
     return &tracker->tracks[tracker->track_count++];
 }
 
-static void observe(struct tracker *tracker, const struct finding *finding, unsigned hold_samples)
+static void observe(struct tracker *tracker, const struct finding *finding)
 {
     struct track *track = track_of(tracker, finding);
     bool harm = finding->severity == SEVERITY_HARM;
@@ -38,8 +39,10 @@ static void observe(struct tracker *tracker, const struct finding *finding, unsi
     bool changes = !track->started || finding->severity != track->finding.severity;
     if (changes && harm && finding->detector->needs_two_windows && track->harm_streak < 2)
         return;
-    if (changes && !harm && track->started && track->milder_windows < hold_samples)
+    if (changes && !harm && track->started) {
+        track->risk = *finding;
         return;
+    }
 
     track->finding = *finding;
     track->milder_windows = 0;
@@ -62,6 +65,11 @@ static void sweep(struct tracker *tracker, unsigned hold_samples, const struct d
                 notify(tracker, track, FINDING_ENDED);
             continue;
         }
+        if (track->finding.severity == SEVERITY_HARM && track->started &&
+            track->milder_windows >= hold_samples) {
+            track->finding = track->risk;
+            notify(tracker, track, FINDING_CHANGED_SEVERITY);
+        }
         if (track->started)
             report_add_finding(&tracker->report, &track->finding);
         if (track != &tracker->tracks[kept])
@@ -79,7 +87,7 @@ void tracker_update(struct tracker *tracker, const struct report *latest, unsign
         track->milder_windows++;
     }
     FOR_EACH_ITEM(const struct finding, finding, latest->findings, latest->finding_count)
-        observe(tracker, finding, hold_samples);
+        observe(tracker, finding);
     report_copy_coverage(&tracker->report, latest);
     sweep(tracker, hold_samples, NULL);
 }
