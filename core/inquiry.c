@@ -74,7 +74,12 @@ bool inquiry_needs_value(struct inquiry *inquiry, double value, const char *what
 {
     if (value_known(value))
         inquiry_checked(inquiry);
-    else
-        inquiry_unchecked(inquiry, "%s is missing, unreadable or was reset", what);
+    inquiry_wants_value(inquiry, value, what);
     return value_known(value);
+}
+
+void inquiry_wants_value(struct inquiry *inquiry, double value, const char *what)
+{
+    if (!value_known(value))
+        inquiry_unchecked(inquiry, "%s is missing, unreadable or was reset", what);
 }

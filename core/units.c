@@ -34,7 +34,7 @@ struct quantity units_bytes(double bytes)
 
 struct quantity units_count(double count)
 {
-    if (count >= 1e9)
+    if (count >= 999.5e6)
         return quantity(count, "%.*f billion", decimals(count / 1e9), count / 1e9);
     if (count >= 999999.5)
         return quantity(count, "%.*f million", decimals(count / 1e6), count / 1e6);
@@ -58,6 +58,8 @@ struct quantity units_seconds(double seconds)
 
 struct quantity units_percent(double share)
 {
+    if (share > 0 && share < 0.00095)
+        return quantity(share, "under 0.1%%");
     if (share > 0 && share < 0.0095)
         return quantity(share, "%.1g%%", share * 100);
     return quantity(share, "%.0f%%", share * 100);

@@ -76,6 +76,13 @@ double sample_page_bytes(const struct sample *sample)
     return settings->page_bytes > 0 ? settings->page_bytes : 4 * KIB;
 }
 
+/* Either source may be unreadable. */
+double sample_cpu_count(const struct sample *sample)
+{
+    return value_max((double)sample->tables[TABLE_CPU_TIMES].count,
+                     (double)sample->tables[TABLE_CPU_PLACES].count);
+}
+
 void sample_numa_cpus(const struct sample *sample, int node, struct idset *cpus)
 {
     *cpus = (struct idset){0};

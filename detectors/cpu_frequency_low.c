@@ -5,6 +5,8 @@
 /* Where only the top clock is known it may be turbo, and a base clock is seldom below this share of that. */
 #define BASE_SHARE_OF_TOP 0.7
 #define POWER_CAPPED_BELOW_SHARE 0.95
+/* AVX offsets apply below a cap too, but a clock lower than this share of it has another cause. */
+#define HELD_BY_CAP_FROM_SHARE 0.6
 
 enum {
     CLOCK_SHARE,
@@ -75,22 +77,25 @@ static double slow_khz(const struct inquiry *inquiry, const struct cpu_policy *p
 struct group {
     struct idset cpus;
     const struct cpu_policy *worst;
-    double khz;
+    double khz, highest_khz;
 };
 
 static void group_add(struct group *group, const struct cpu_policy *policy, double khz)
 {
     idset_add(&group->cpus, policy->id);
+    group->highest_khz = value_max(group->highest_khz, khz);
     if (!group->worst || khz < group->khz) {
         group->worst = policy;
         group->khz = khz;
     }
 }
 
-static void explain_cause(const struct inquiry *inquiry, const struct cpu_policy *policy,
+static void explain_cause(const struct inquiry *inquiry, const struct cpu_policy *policy, double khz,
                           struct finding *finding)
 {
     struct cap cap = cap_of(inquiry, policy);
+    if (khz < HELD_BY_CAP_FROM_SHARE * cap.khz)
+        cap.kind = CAP_NONE;
     if (cap.kind == CAP_GOVERNOR) {
         finding_summary(finding, ", because the governor is %s", policy->governor);
         finding_remedy(finding, "As root: cpupower frequency-set --governor performance");
@@ -129,14 +134,16 @@ static void report(struct inquiry *inquiry, const struct group *group, enum seve
     struct finding *finding = inquiry_report(inquiry, severity);
     finding_summary(finding,
                     severity == SEVERITY_HARM ? "Though busy, %s ran at %s" : "%s cannot go above %s",
-                    idset_phrase(&group->cpus).text, GIGAHERTZ(group->khz));
+                    idset_phrase(&group->cpus).text, GIGAHERTZ(group->highest_khz));
+    if (severity == SEVERITY_HARM && !text_equal(GIGAHERTZ(group->khz), GIGAHERTZ(group->highest_khz)))
+        finding_summary(finding, " or less");
     finding_summary(finding, " against a %s clock of %s", value_known(policy->base_khz) ? "base" : "top",
                     GIGAHERTZ(value_or(policy->base_khz, policy->hardware_max_khz)));
     finding_evidence(finding, "frequency_hertz", group->khz * 1000);
     finding_evidence(finding, "base_hertz", policy->base_khz * 1000);
     finding_evidence(finding, "top_hertz", policy->hardware_max_khz * 1000);
     finding_evidence(finding, "cpus", idset_count(&group->cpus));
-    explain_cause(inquiry, policy, finding);
+    explain_cause(inquiry, policy, group->khz, finding);
 }
 
 static void detect(struct inquiry *inquiry)
@@ -157,8 +164,15 @@ static void detect(struct inquiry *inquiry)
         if (policy->tickless == 1)
             inquiry_unchecked(inquiry, "the kernel does not measure the clocks of nohz_full CPUs");
     }
-    if (inquiry_needs_rate(inquiry, TABLE_CPU_TIMES, NO_CPU_TIMES))
-        inquiry_needs_rows(inquiry, TABLE_CPU_CLOCKS, "scaling_cur_freq cannot be read");
+    if (inquiry_needs_rate(inquiry, TABLE_CPU_TIMES, NO_CPU_TIMES) &&
+        inquiry_needs_rows(inquiry, TABLE_CPU_CLOCKS, "scaling_cur_freq cannot be read")) {
+        FOR_EACH_ROW(struct cpu_policy, policy, inquiry->after, TABLE_CPU_POLICIES) {
+            const struct cpu_clock *clock = sample_match(inquiry->after, TABLE_CPU_CLOCKS, policy);
+            inquiry_wants_value(inquiry,
+                                clock->khz + window_cpu_usage(inquiry->window, policy->id).total_seconds,
+                                "a CPU's clock or busy time");
+        }
+    }
 
     if (slow.worst)
         report(inquiry, &slow, SEVERITY_HARM);

@@ -23,9 +23,10 @@ static void detect(struct inquiry *inquiry)
     struct cpu_usage worst = {0};
     FOR_EACH_ROW(struct cpu_time, cpu, inquiry->after, TABLE_CPU_TIMES) {
         struct cpu_usage usage = window_cpu_usage(inquiry->window, cpu->id);
-        if (!value_known(usage.steal_seconds + usage.total_seconds))
+        if (!sample_find(inquiry->before, TABLE_CPU_TIMES, cpu->id, NULL) ||
+            !inquiry_needs_value(inquiry, usage.steal_seconds + usage.total_seconds,
+                                 "a CPU's total or steal time"))
             continue;
-        inquiry_checked(inquiry);
         if (value_ratio(usage.steal_seconds, usage.total_seconds) >=
                 inquiry_threshold(inquiry, STEAL_SHARE) &&
             usage.steal_seconds >= inquiry_threshold(inquiry, LEAST_STOLEN) && usage.steal_seconds > 0) {

@@ -18,19 +18,18 @@ static void judge_port(struct inquiry *inquiry, const struct ib_port *after, dou
 {
     const struct ib_port *before = sample_match(inquiry->before, TABLE_IB_PORTS, after);
     double waited = RISE(before, after, tx_wait_ticks);
-    if (!inquiry_needs_value(inquiry, waited, "port_xmit_wait"))
-        return;
     double load =
         value_ratio(RISE(before, after, tx_words) * IB_WORD_BYTES, after->rate_bytes_per_second * seconds);
-    if (waited < inquiry_threshold_over(inquiry, WAIT_TICKS, seconds) ||
-        !(load < inquiry_threshold(inquiry, LOAD_SHARE)))
+    if (!inquiry_needs_value(inquiry, waited + load, "port_xmit_wait, port_xmit_data or a port's rate") ||
+        waited < inquiry_threshold_over(inquiry, WAIT_TICKS, seconds) ||
+        load >= inquiry_threshold(inquiry, LOAD_SHARE))
         return;
 
     struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
     finding_subject(finding, "%s:%d", after->name, after->id);
-    finding_summary(finding,
-                    "Port %d of %s waited %s ticks in %s for room in the fabric, and sent at %s of its rate",
-                    after->id, after->name, COUNT(waited), SECONDS(seconds), PERCENT(load));
+    finding_summary(
+        finding, "Port %d of %s waited %s tick%s in %s for room in the fabric, and sent at %s of its rate",
+        after->id, after->name, COUNT(waited), units_plural(waited), SECONDS(seconds), PERCENT(load));
     finding_evidence(finding, "port_xmit_wait", waited);
     finding_evidence(finding, "load_share", load);
     finding_remedy(finding,
@@ -48,9 +47,11 @@ static void detect(struct inquiry *inquiry)
     if (!inquiry_needs_rate(inquiry, TABLE_IB_PORTS, NO_RDMA_PORTS))
         return;
 
-    FOR_EACH_ROW(struct ib_port, port, inquiry->after, TABLE_IB_PORTS)
+    FOR_EACH_ROW(struct ib_port, port, inquiry->after, TABLE_IB_PORTS) {
+        inquiry_wants_value(inquiry, port->state, "a port's state");
         if (port->state == IB_STATE_ACTIVE && !(port->saturated_traffic_counters > 0))
             judge_port(inquiry, port, window_seconds(inquiry->window, TABLE_IB_PORTS));
+    }
     if (!inquiry->coverage->checked)
         inquiry_unchecked(inquiry, "no port is active");
 }

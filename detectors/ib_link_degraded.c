@@ -110,6 +110,9 @@ static bool judge_errors(struct inquiry *inquiry, const struct ib_port *before, 
         return false;
     if (!value_known(value_add_known(link, transport)))
         inquiry_unchecked(inquiry, "%s:%d has no error counters", after->name, after->id);
+    else if (value_known(link))
+        inquiry_wants_value(inquiry, RISE(before, after, symbol_errors) + RISE(before, after, rx_errors),
+                            "symbol_error or port_rcv_errors");
 
     bool is_link = retrains > 0 || link >= inquiry_threshold_over(inquiry, LINK_ERRORS, seconds);
     if (!is_link && !(transport >= inquiry_threshold_over(inquiry, TRANSPORT_ERRORS, seconds)))
@@ -120,9 +123,10 @@ static bool judge_errors(struct inquiry *inquiry, const struct ib_port *before, 
         finding_summary(finding, " lost or retrained its link %s time%s", COUNT(retrains),
                         units_plural(retrains));
     else if (is_link)
-        finding_summary(finding, " had %s link errors", COUNT(link));
+        finding_summary(finding, " had %s link error%s", COUNT(link), units_plural(link));
     else
-        finding_summary(finding, " had %s sequence errors and ACK timeouts", COUNT(transport));
+        finding_summary(finding, " had %s sequence error%s or ACK timeout%s", COUNT(transport),
+                        units_plural(transport), units_plural(transport));
     finding_summary(finding, " in %s", SECONDS(seconds));
     finding_evidence(finding, "link_retrains", retrains);
     finding_evidence(finding, "link_errors", link);

@@ -28,6 +28,7 @@ static void detect(struct inquiry *inquiry)
         RISE(before, after, thp_fallbacks) - value_or(RISE(before, after, thp_charge_fallbacks), 0);
     if (!inquiry_needs_value(inquiry, value_add_known(stalls, fallbacks), "compact_stall"))
         return;
+    inquiry_wants_value(inquiry, stalls, "compact_stall");
 
     double seconds = window_seconds(inquiry->window, TABLE_VMSTAT), scale = machine_scale(inquiry->after);
     double share = value_ratio(fallbacks, fallbacks + RISE(before, after, thp_faults));
@@ -41,8 +42,8 @@ static void detect(struct inquiry *inquiry)
     struct finding *finding = inquiry_report(inquiry, is_stalling ? SEVERITY_HARM : SEVERITY_RISK);
     finding_summary(finding, "Free memory is fragmented: in %s, ", SECONDS(seconds));
     if (is_stalling)
-        finding_summary(finding, "%s allocations stopped to compact it%s", COUNT(stalls),
-                        is_falling_back ? " and " : "");
+        finding_summary(finding, "%s allocation%s stopped to compact it%s", COUNT(stalls),
+                        units_plural(stalls), is_falling_back ? " and " : "");
     if (is_falling_back)
         finding_summary(finding, "%s of huge page faults got small pages", PERCENT(share));
     finding_evidence(finding, "compact_stall", stalls);

@@ -35,14 +35,19 @@ static void judge_nic(struct inquiry *inquiry, const struct nic *after, double s
     double lost = value_add_known(overrun, damaged), received = RISE(before, after, rx_packets);
     if (value_known(lost))
         inquiry_checked(inquiry);
+    if (sample_find(inquiry->before, TABLE_NICS, 0, after->name))
+        inquiry_wants_value(inquiry, RISE(before, after, rx_missed_errors) + damaged,
+                            "an interface's count of missed or damaged packets");
     if (!is_too_many(inquiry, lost, received, seconds))
         return;
 
     bool is_wire = value_or(damaged, 0) > value_or(overrun, 0);
     struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
     finding_subject(finding, "%s", after->name);
-    finding_summary(finding, "%s lost %s incoming packets in %s, because %s", after->name, COUNT(lost),
-                    SECONDS(seconds), is_wire ? "they arrived damaged" : "its receive ring was full");
+    finding_summary(finding, "%s lost %s incoming packet%s in %s, because %s", after->name, COUNT(lost),
+                    units_plural(lost), SECONDS(seconds),
+                    is_wire ? (lost == 1 ? "it arrived damaged" : "they arrived damaged")
+                            : "its receive ring was full");
     finding_evidence(finding, "overrun_packets", overrun);
     finding_evidence(finding, "crc_errors", damaged);
     finding_evidence(finding, "received_packets", received);
@@ -77,8 +82,8 @@ static void judge_backlogs(struct inquiry *inquiry)
 
     struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
     finding_summary(finding,
-                    "The kernel dropped %s incoming packets in %s, because the backlog of %s was full",
-                    COUNT(lost), SECONDS(seconds), idset_phrase(&cpus).text);
+                    "The kernel dropped %s incoming packet%s in %s, because the backlog of %s was full",
+                    COUNT(lost), units_plural(lost), SECONDS(seconds), idset_phrase(&cpus).text);
     finding_evidence(finding, "backlog_drops", lost);
     finding_remedy(finding, "Lengthen the backlog: sysctl net.core.netdev_max_backlog=250000");
 }
@@ -88,7 +93,8 @@ static void detect(struct inquiry *inquiry)
     if (inquiry_needs_rate(inquiry, TABLE_NICS, "no interface's counters can be read"))
         FOR_EACH_ROW(struct nic, nic, inquiry->after, TABLE_NICS)
             judge_nic(inquiry, nic, window_seconds(inquiry->window, TABLE_NICS));
-    judge_backlogs(inquiry);
+    if (inquiry_needs_rate(inquiry, TABLE_SOFTNET, "/proc/net/softnet_stat cannot be read"))
+        judge_backlogs(inquiry);
     if (!inquiry->coverage->checked)
         inquiry_unchecked(inquiry, "the interfaces' counters are unreadable or were reset");
 }

@@ -27,13 +27,14 @@ static void detect(struct inquiry *inquiry)
         return;
 
     double seconds = window_seconds(inquiry->window, TABLE_VMSTAT);
-    double cpus = value_max(value_or(window_working_cpus(inquiry->window), 1), 1);
+    double cpus =
+        value_max(value_or(window_working_cpus(inquiry->window), sample_cpu_count(inquiry->after)), 1);
     if (faults < inquiry_threshold_over(inquiry, HINT_FAULTS, seconds) * cpus &&
         !(migrated >= inquiry_threshold_over(inquiry, MIGRATED_PAGES, seconds) * cpus))
         return;
 
     struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
-    finding_summary(finding, "NUMA balancing caused %s page faults", COUNT(faults));
+    finding_summary(finding, "NUMA balancing caused %s page fault%s", COUNT(faults), units_plural(faults));
     if (migrated > 0)
         finding_summary(finding, " and moved %s", BYTES(migrated * sample_page_bytes(inquiry->after)));
     finding_summary(finding, " in %s", SECONDS(seconds));

@@ -45,10 +45,9 @@ static void judge_link(struct inquiry *inquiry, const struct pcie_link *link)
 {
     double due_lanes = value_min(link->max_lanes, link->slot_lanes);
     double due_speed = value_min(link->max_megatransfers, link->slot_megatransfers);
-    if (!inquiry_needs_value(inquiry,
-                             value_add_known(link->lanes - due_lanes, link->megatransfers - due_speed),
-                             "what an adapter or its slot allows"))
-        return;
+    inquiry_needs_value(inquiry, link->lanes - due_lanes, "a link's width, or what it or its slot allows,");
+    inquiry_needs_value(inquiry, link->megatransfers - due_speed,
+                        "a link's speed, or what it or its slot allows,");
     bool is_narrow = link->lanes < due_lanes;
     bool is_slow = link->megatransfers < due_speed && !may_be_resting(inquiry, link);
     if (!is_narrow && !is_slow)
@@ -61,8 +60,8 @@ static void judge_link(struct inquiry *inquiry, const struct pcie_link *link)
         finding_summary(finding, " is x%.0f where it and its slot allow x%.0f%s", link->lanes, due_lanes,
                         is_slow ? ", and" : "");
     if (is_slow)
-        finding_summary(finding, " runs at %g GT/s where both allow %g", link->megatransfers / 1000,
-                        due_speed / 1000);
+        finding_summary(finding, " runs at %g GT/s where %s allow %g", link->megatransfers / 1000,
+                        is_narrow ? "both" : "it and its slot", due_speed / 1000);
     finding_evidence(finding, "lanes", link->lanes);
     finding_evidence(finding, "possible_lanes", due_lanes);
     finding_evidence(finding, "transfers_per_second", link->megatransfers * 1e6);
@@ -81,7 +80,7 @@ static void detect(struct inquiry *inquiry)
         if (link->active == 1)
             judge_link(inquiry, link);
         else
-            inquiry_checked(inquiry);
+            inquiry_needs_value(inquiry, link->active, "an adapter's state");
     }
 }
 

@@ -7,6 +7,7 @@
 #define LEAST_MISPLACED_BYTES (8 * MIB)
 #define IDLE_BELOW_MEAN_SHARE 0.1
 #define IDLE_BELOW_BUSIEST_SHARE 0.5
+#define NODE_READINGS "part of a NUMA node's meminfo or numastat"
 
 /*
  * Process memory that grew on a node and was not meant for it. Misses alone cannot tell, since a streamed
@@ -18,8 +19,9 @@ static double foreign_growth_bytes(const struct numa_node *before, const struct 
 {
     double huge_page_bytes =
         page_bytes * page_bytes / sizeof(uint64_t); /* what one page of page table maps */
+    bool has_huge = value_known(before->memory.anon_huge_bytes) || value_known(after->memory.anon_huge_bytes);
     double huge_growth =
-        value_max(value_or(after->memory.anon_huge_bytes - before->memory.anon_huge_bytes, 0), 0);
+        has_huge ? value_max(after->memory.anon_huge_bytes - before->memory.anon_huge_bytes, 0) : 0;
     double huge_pages = huge_growth / huge_page_bytes;
     double small_pages = (after->memory.anon_bytes - before->memory.anon_bytes - huge_growth) / page_bytes;
 
@@ -34,13 +36,14 @@ struct spilled {
     double bytes, allocations;
 };
 
-static struct spilled total_spilled(const struct inquiry *inquiry)
+static struct spilled total_spilled(struct inquiry *inquiry)
 {
     struct spilled total = {ABSENT, ABSENT};
     FOR_EACH_ROW(struct numa_node, after, inquiry->after, TABLE_NUMA_NODES) {
         const struct numa_node *before = sample_match(inquiry->before, TABLE_NUMA_NODES, after);
-        total.bytes = value_add_known(total.bytes,
-                                      foreign_growth_bytes(before, after, sample_page_bytes(inquiry->after)));
+        double bytes = foreign_growth_bytes(before, after, sample_page_bytes(inquiry->after));
+        inquiry_wants_value(inquiry, bytes, NODE_READINGS);
+        total.bytes = value_add_known(total.bytes, bytes);
         total.allocations = value_add_known(total.allocations, RISE(before, after, foreign));
     }
     return total;
@@ -103,7 +106,7 @@ static void judge_node(struct inquiry *inquiry, const struct hoard *hoard, const
         value_whole(total.bytes * value_ratio(spill.foreign_allocations, value_max(total.allocations, 1)));
     if (!inquiry_needs_value(inquiry,
                              node_bytes + after->memory.free_bytes + spill.held_bytes + spill.misplaced_bytes,
-                             "part of a NUMA node's meminfo or numastat"))
+                             NODE_READINGS))
         return;
 
     double full_below =

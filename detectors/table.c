@@ -41,5 +41,5 @@ const char *detector_nearest(const char *id)
 
 double machine_scale(const struct sample *sample)
 {
-    return value_max((double)sample->tables[TABLE_CPU_TIMES].count / 16, 1);
+    return value_max(sample_cpu_count(sample) / 16, 1);
 }

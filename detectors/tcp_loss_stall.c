@@ -3,6 +3,7 @@
 
 #define RDMA_IN_USE_BYTES_PER_SECOND MIB
 #define LARGEST_SEGMENT_BYTES 4096 /* IPoIB's usual MTU; its traffic counts on the RDMA port too */
+#define LOSS_COUNTER "one of TCP's loss counters"
 
 enum {
     STALLS,
@@ -24,10 +25,9 @@ static struct loss loss_between(const struct tcp *before, const struct tcp *afte
 {
     struct loss loss;
     /* An unanswered connection attempt times out too, and stalls no message. */
-    loss.timeouts =
-        value_max(RISE(before, after, timeouts) - value_or(RISE(before, after, syn_retransmits), 0) -
-                      value_or(RISE(before, after, spurious_timeouts), 0),
-                  0);
+    loss.timeouts = value_max(RISE(before, after, timeouts) - RISE(before, after, syn_retransmits) -
+                                  RISE(before, after, spurious_timeouts),
+                              0);
     /*
      * A packet dropped on its way out is repaired by a probe with no recovery counted. Such probes are those
      * that neither the peer called needless, with a DSACK, nor led on to a fast retransmit or a timeout.
@@ -60,7 +60,8 @@ static void detect(struct inquiry *inquiry)
                      *after = sample_only(inquiry->after, TABLE_TCP);
     double seconds = window_seconds(inquiry->window, TABLE_TCP);
     struct loss loss = loss_between(before, after);
-    if (!inquiry_needs_value(inquiry, loss.stalls, "TCPTimeouts") ||
+    inquiry_wants_value(inquiry, loss.probe_stalls + loss.timeouts, LOSS_COUNTER);
+    if (!inquiry_needs_value(inquiry, loss.stalls, LOSS_COUNTER) ||
         loss.stalls < value_max(inquiry_threshold_over(inquiry, STALLS, seconds),
                                 inquiry_threshold(inquiry, LEAST_STALLS)) ||
         rdma_carries_the_work(inquiry, before, after))
@@ -69,10 +70,11 @@ static void detect(struct inquiry *inquiry)
     struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
     finding_summary(
         finding,
-        "TCP waited for a timer %s times in %s to resend lost packets; such a wait lasts about 0.2 s",
-        COUNT(loss.stalls), SECONDS(seconds));
+        "TCP waited for a timer %s time%s in %s to resend lost packets; such a wait lasts about 0.2 s",
+        COUNT(loss.stalls), units_plural(loss.stalls), SECONDS(seconds));
     finding_evidence(finding, "stalls", loss.stalls);
-    finding_evidence(finding, "loss_probe_recoveries", loss.probe_stalls);
+    finding_evidence(finding, "loss_probes", RISE(before, after, loss_probes));
+    finding_evidence(finding, "loss_probe_recoveries", RISE(before, after, loss_probe_recoveries));
     finding_evidence(finding, "timeouts", loss.timeouts);
     finding_evidence(finding, "retransmitted_segments", RISE(before, after, retransmitted_segments));
     finding_remedy(finding,

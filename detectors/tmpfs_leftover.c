@@ -1,6 +1,7 @@
 /* Files in tmpfs, or orphaned System V segments, fill a NUMA node. Dropping caches cannot free them. */
 #include <nodelag/detectors.h>
 #include <nodelag/spill.h>
+#include <string.h>
 
 #define NAMED_FROM_SHARE 0.1 /* of what holds the node; smaller holders are not the cause */
 
@@ -18,14 +19,19 @@ static void complete(const struct inquiry *inquiry, const struct spill *spill, s
     double worth_naming = NAMED_FROM_SHARE * spill->held_bytes;
     char mounts[sizeof finding->notes->text] = "";
     double root_bytes = 0;
+    unsigned unnamed = 0;
     FOR_EACH_ROW(struct tmpfs_mount, mount, inquiry->after, TABLE_TMPFS_MOUNTS) {
         if (!(mount->used_bytes >= worth_naming))
             continue;
         if (text_equal(mount->name, "/"))
             root_bytes = mount->used_bytes;
+        else if (strlen(mounts) + strlen(mount->name) + sizeof ",  (999 MiB), and 9999 more" > sizeof mounts)
+            unnamed++;
         else
             text_append_item(mounts, sizeof mounts, "%s (%s)", mount->name, BYTES(mount->used_bytes));
     }
+    if (unnamed > 0)
+        text_append_item(mounts, sizeof mounts, "and %u more", unnamed);
     finding_private(finding, "mounts", mounts);
 
     const struct sysv_shm *sysv = sample_only(inquiry->after, TABLE_SYSV_SHM);

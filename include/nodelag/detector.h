@@ -26,7 +26,7 @@ struct detector {
     size_t threshold_count;
     void (*detect)(struct inquiry *inquiry);
 
-    /* Ids whose harm is a symptom of this one's, and is left out beside it. Ends with NULL. */
+    /* Ids whose findings are symptoms of this one's harm, and are left out beside it. Ends with NULL. */
     const char *const *explains;
     /* The daemon waits for a second window in a row before it reports harm. */
     bool needs_two_windows;
@@ -55,3 +55,6 @@ bool inquiry_needs_rate(struct inquiry *inquiry, enum table_id table, const char
 
 /* Marks the detector checked if the value is known, and otherwise says that `what` is missing. */
 bool inquiry_needs_value(struct inquiry *inquiry, double value, const char *what);
+
+/* For a value without which the detector still sees a part: only says that `what` is missing. */
+void inquiry_wants_value(struct inquiry *inquiry, double value, const char *what);

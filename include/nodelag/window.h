@@ -34,6 +34,7 @@ double window_rdma_bytes_per_second(const struct window *window);
 void window_free(struct window *window);
 
 double sample_page_bytes(const struct sample *sample);
+double sample_cpu_count(const struct sample *sample);
 void sample_numa_cpus(const struct sample *sample, int node, struct idset *cpus);
 
 /* Page cache without tmpfs, and the part of it that dropping caches can free. */
