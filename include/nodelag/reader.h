@@ -31,28 +31,28 @@ void reader_free(struct reader *reader);
  * Paths are printf formats, relative to the root. The text lasts until the reader's next call.
  * reader_poll() is for files read on every tick: on the live machine it keeps them open.
  */
-int reader_read(struct reader *reader, const char **text, const char *path, ...) PRINTF_LIKE(3, 4);
-int reader_poll(struct reader *reader, const char **text, const char *path, ...) PRINTF_LIKE(3, 4);
+int reader_read(struct reader *reader, const char **text, const char *format, ...) PRINTF_LIKE(3, 4);
+int reader_poll(struct reader *reader, const char **text, const char *format, ...) PRINTF_LIKE(3, 4);
 
 /* A file that holds one whole number; otherwise ABSENT. */
-double reader_number(struct reader *reader, const char *path, ...) PRINTF_LIKE(2, 3);
+double reader_number(struct reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A file's first line as printable text; otherwise empty. */
-void reader_line(struct reader *reader, char *out, size_t size, const char *path, ...) PRINTF_LIKE(4, 5);
+void reader_line(struct reader *reader, char *out, size_t size, const char *format, ...) PRINTF_LIKE(4, 5);
 
-bool reader_has_directory(struct reader *reader, const char *path, ...) PRINTF_LIKE(2, 3);
+bool reader_has_directory(struct reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* Follows a symbolic link, and gives its target relative to the root. */
-int reader_resolve(struct reader *reader, char out[READER_PATH_SIZE], const char *path, ...)
+int reader_resolve(struct reader *reader, char out[READER_PATH_SIZE], const char *format, ...)
     PRINTF_LIKE(3, 4);
 
 /* Calls `visit` for each entry of a directory, in no set order. It may use the reader. */
 typedef void reader_visit(const char *name, void *context);
-int reader_list(struct reader *reader, reader_visit *visit, void *context, const char *path, ...)
+int reader_list(struct reader *reader, reader_visit *visit, void *context, const char *format, ...)
     PRINTF_LIKE(4, 5);
 
 /* The N of each entry called `prefix`N. */
 int reader_list_ids(struct reader *reader, struct idset *ids, const char *directory, const char *prefix);
 
 /* Puts what came from a system call into the capture, as the file that stands for it on replay. */
-void reader_record(struct reader *reader, const char *text, const char *path, ...) PRINTF_LIKE(3, 4);
+void reader_record(struct reader *reader, const char *text, const char *format, ...) PRINTF_LIKE(3, 4);

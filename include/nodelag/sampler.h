@@ -11,7 +11,7 @@ enum sampling {
 
 struct sampler;
 
-int sampler_new(enum sampling sampling, struct sampler **sampler);
+int sampler_new(enum sampling sampling, struct sampler **out);
 void sampler_free(struct sampler *sampler);
 void sampler_release(struct sampler **sampler); /* for CLEANUP() */
 

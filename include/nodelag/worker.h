@@ -14,7 +14,7 @@ int64_t collector_run(const struct collector *collector, struct collection *coll
 
 struct worker;
 
-int worker_start(struct worker **worker);
+int worker_start(struct worker **out);
 void worker_stop(struct worker *worker);
 
 /* Readable once a pass has ended. */
