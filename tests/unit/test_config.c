@@ -1,0 +1,138 @@
+/* Settings: their defaults, their files, and how a bad one is refused. */
+#include "tree.h"
+
+#include <errno.h>
+#include <nodelag/config.h>
+#include <nodelag/detectors.h>
+
+static struct config load(struct tree *t, const char *text)
+{
+    struct config config;
+    struct config_error error;
+    tree_write(t, "nodelag.conf", text);
+    if (config_assemble(&config, detectors, &(struct config_options){tree_path(t, "nodelag.conf").text},
+                        &error))
+        FAIL("%s", error.text);
+    return config;
+}
+
+static void expect_refusal(struct tree *t, const char *text, const char *message)
+{
+    struct config config;
+    struct config_error error;
+    struct escaped path = tree_path(t, "nodelag.conf");
+    tree_write(t, "nodelag.conf", text);
+    assert_int_equal(config_assemble(&config, detectors, &(struct config_options){path.text}, &error),
+                     -EINVAL);
+    assert_contains(error.text, message);
+    assert_lacks(error.text, "\n");
+}
+
+TEST(every_threshold_has_a_reason_and_is_found_by_its_detector)
+{
+    CLEANUP(config_free) struct config config;
+    config_init(&config, detectors);
+    assert_value(config.values[CONFIG_INTERVAL].number, 5);
+    assert_string_equal(config.values[CONFIG_LISTEN].text, "127.0.0.1:10477");
+    for (const struct detector *const *detector = detectors; *detector; detector++) {
+        assert_true(config_enabled(&config, *detector));
+        for (size_t i = 0; i < (*detector)->threshold_count; i++) {
+            const struct setting_value *value = &config_thresholds(&config, *detector)[i];
+            assert_ptr_equal(value->setting, &(*detector)->thresholds[i]);
+            assert_contains(value->section, (*detector)->id);
+            assert_contains(value->setting->reason, ".");
+        }
+    }
+}
+
+TREE_TEST(a_file_may_be_written_as_admins_write_them)
+{
+    CLEANUP(config_free)
+    struct config config = load(t, "\xef\xbb\xbf; a comment\r\n"
+                                   "[Daemon]\r\n"
+                                   "  Interval = 500ms # twice a second\r\n"
+                                   "  state-dir = \"/var/lib/node lag\"\r\n"
+                                   "[finding.swapping]\n"
+                                   "enabled = Off");
+    assert_value(config.values[CONFIG_INTERVAL].number, 0.5);
+    assert_contains(config.values[CONFIG_INTERVAL].origin, "/nodelag.conf:3");
+    assert_string_equal(config.values[CONFIG_STATE_DIR].text, "/var/lib/node lag");
+    assert_null(config.values[CONFIG_LISTEN].origin);
+    assert_false(config_enabled(&config, &detector_swapping));
+}
+
+TREE_TEST(drop_ins_win_in_the_order_of_their_names)
+{
+    tree_write(t, "conf.d/20-late.conf", "[daemon]\ninterval = 20s\n");
+    tree_write(t, "conf.d/10-early.conf", "[daemon]\ninterval = 10s\nhold_samples = 3\n");
+    tree_write(t, "conf.d/30-old.conf.bak", "nonsense");
+    CLEANUP(config_free) struct config config = load(t, "[daemon]\ninterval = 1s\n");
+    assert_value(config.values[CONFIG_INTERVAL].number, 20);
+    assert_contains(config.values[CONFIG_INTERVAL].origin, "/conf.d/20-late.conf:2");
+    assert_value(config.values[CONFIG_HOLD_SAMPLES].number, 3);
+}
+
+TREE_TEST(an_option_wins_over_the_files)
+{
+    struct config config;
+    struct config_error error;
+    struct escaped path = tree_path(t, "nodelag.conf");
+    tree_write(t, "nodelag.conf", "[daemon]\ninterval = 1s\n");
+    const struct config_options options = {path.text, {[CONFIG_INTERVAL] = "2m"}};
+    assert_int_equal(config_assemble(&config, detectors, &options, &error), 0);
+    assert_value(config.values[CONFIG_INTERVAL].number, 120);
+    assert_string_equal(config.values[CONFIG_INTERVAL].origin, "--interval");
+    config_free(&config);
+}
+
+TREE_TEST(an_unknown_name_gets_its_line_and_the_nearest_one)
+{
+    expect_refusal(t, "[daemon]\n\nintervall = 1s\n",
+                   "nodelag.conf:3: unknown key 'intervall' in [daemon]; did you mean 'interval'?");
+    expect_refusal(t, "[finding.swaping]\nenabled = no\n", "did you mean [finding.swapping]?");
+    expect_refusal(t, "[finding.swapping]\nlisten = :1\n", "'listen' belongs in [daemon]");
+    expect_refusal(t, "interval = 1s\n", "nodelag.conf:1: 'interval' needs a section line");
+}
+
+TREE_TEST(a_bad_value_gets_its_line_and_what_was_expected)
+{
+    expect_refusal(t, "[daemon]\ninterval = soon\n",
+                   "nodelag.conf:2: interval cannot be 'soon'; expected a time");
+    expect_refusal(t, "[daemon]\ninterval = 1ms\n", "from 100ms to 1h");
+    expect_refusal(t, "[daemon]\ninterval = 1,5\n", "without a comma");
+    expect_refusal(t, "[daemon]\nhold_samples = 2.5\n", "a whole number");
+    expect_refusal(t, "[finding.cpu_steal]\nsteal_share = 0.5\n", "with its % sign");
+    expect_refusal(t, "[finding.cpu_steal]\nsteal_share = 101%\n", "from 0% to 100%");
+    expect_refusal(t, "[finding.cpu_steal]\nenabled = \033[2J\n", "'\\x1b[2J'; expected yes or no");
+    expect_refusal(t, "[finding.ib_link_degraded]\nexpected_ports = mlx5_0:one\n", "ports such as mlx5_0:1");
+}
+
+TREE_TEST(the_first_bad_line_is_the_one_reported)
+{
+    expect_refusal(t, "[daemon]\ninterval\nlisten = nowhere\n", "nodelag.conf:2: expected 'key = value'");
+}
+
+TEST(a_refused_value_leaves_the_old_one)
+{
+    CLEANUP(config_free) struct config config;
+    struct config_error error;
+    config_init(&config, detectors);
+    assert_int_equal(config_set(&config, "daemon", "interval", "2h", "here", &error), -EINVAL);
+    assert_value(config.values[CONFIG_INTERVAL].number, 5);
+    assert_string_equal(config.values[CONFIG_INTERVAL].text, "5s");
+}
+
+TEST(an_address_is_a_host_and_a_port)
+{
+    static const char *const good[][3] = {
+        {"127.0.0.1:10477", "127.0.0.1", "10477"}, {"[::1]:80", "::1", "80"}, {":65535", "", "65535"}};
+    static const char *const bad[] = {"", "10477", "host:", "host:65536", "::1:80", "http://host:80", "a:-1"};
+    struct address address;
+    for (size_t i = 0; i < ARRAY_LENGTH(good); i++) {
+        assert_int_equal(address_parse(good[i][0], &address), 0);
+        assert_string_equal(address.host, good[i][1]);
+        assert_string_equal(address.port, good[i][2]);
+    }
+    for (size_t i = 0; i < ARRAY_LENGTH(bad); i++)
+        assert_int_equal(address_parse(bad[i], &address), -EINVAL);
+}
