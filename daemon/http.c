@@ -24,6 +24,7 @@ struct http {
     void *context;
     int sockets[HTTP_MAX_CONNECTIONS]; /* oldest first */
     size_t socket_count;
+    bool closed_one; /* in this run */
 };
 
 static mhd_result respond(struct MHD_Connection *connection, struct http_reply *reply)
@@ -81,8 +82,10 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
     struct http *http = context;
     int fd = MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
     forget_socket(http, fd);
-    if (code != MHD_CONNECTION_NOTIFY_STARTED)
+    if (code != MHD_CONNECTION_NOTIFY_STARTED) {
+        http->closed_one = true;
         return;
+    }
     if (http->socket_count >= HTTP_MAX_CONNECTIONS * 3 / 4) {
         shutdown(http->sockets[0], SHUT_RDWR);
         forget_socket(http, http->sockets[0]);
@@ -93,9 +96,11 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 /* libmicrohttpd can have work left that no descriptor announces, and says so only through its timeout. */
 static int serve(struct http *http)
 {
+    http->closed_one = false;
     MHD_run(http->server);
-    MHD_UNSIGNED_LONG_LONG wait_ms;
-    bool waits = MHD_get_timeout(http->server, &wait_ms) == MHD_YES;
+    /* Once full, or out of descriptors, it listens again only in the run after a close, and asks for none. */
+    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
+    bool waits = http->closed_one || MHD_get_timeout(http->server, &wait_ms) == MHD_YES;
     if (waits)
         sd_event_source_set_time(http->timer, (uint64_t)clock_ns(CLOCK_MONOTONIC) / 1000 + wait_ms * 1000);
     sd_event_source_set_enabled(http->timer, waits ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
