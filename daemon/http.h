@@ -19,6 +19,5 @@ typedef void http_handler(const char *path, struct http_reply *reply, void *cont
 struct http;
 
 /* Logs where it listens, or why it cannot. */
-int http_start(sd_event *event, const char *address, http_handler *handler, void *context,
-               struct http **http);
+int http_start(sd_event *event, const char *address, http_handler *handler, void *context, struct http **out);
 void http_stop(struct http *http);

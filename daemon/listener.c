@@ -32,7 +32,7 @@ static int bind_to(const struct addrinfo *candidate, struct listener *listener)
     text_format(listener->name, sizeof listener->name, candidate->ai_family == AF_INET6 ? "[%s]:%s" : "%s:%s",
                 host, port);
     listener->fd = fd;
-    fd = -1;
+    fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): the cleanup reads it */
     return 0;
 }
 

@@ -7,4 +7,4 @@ struct listener {
 };
 
 /* Logs one line on failure. */
-int listener_open(const char *address, struct listener *listener);
+int listener_open(const char *text, struct listener *listener);
