@@ -1,0 +1,1 @@
+"""nodelag and nodelagd against captures and real peers."""

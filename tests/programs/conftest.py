@@ -1,0 +1,67 @@
+"""The fixtures of this tier. What they hand out is described in support/."""
+
+import contextlib
+import os
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("programs.support")
+
+from .support.command import Command, output_of  # noqa: E402
+from .support.daemon import Daemon  # noqa: E402
+from .support.machine import Machine  # noqa: E402
+from .support.network import private_network  # noqa: E402
+from .support.users import Unprivileged  # noqa: E402
+
+
+@pytest.fixture(scope="session", autouse=True)
+def readable_files():
+    """Another user must be able to read what a test writes for it."""
+    earlier = os.umask(0o022)
+    yield
+    os.umask(earlier)
+
+
+@pytest.fixture(scope="session")
+def cli(nodelag):
+    return Command(nodelag)
+
+
+@pytest.fixture
+def machine(tmp_path):
+    return Machine(tmp_path / "machine")
+
+
+@pytest.fixture
+def network():
+    with private_network() as namespace:
+        yield namespace
+
+
+@pytest.fixture
+def unprivileged():
+    with tempfile.TemporaryDirectory(prefix="nodelag-test-") as directory:
+        yield Unprivileged(Path(directory))
+
+
+@pytest.fixture
+def start_daemon(nodelagd, tmp_path_factory):
+    """Starts daemons on a free port, sampling every 100 ms. Each must stop cleanly when the test ends."""
+    with contextlib.ExitStack() as stack:
+        def start(*arguments, program=nodelagd, directory=None, **options):
+            scratch = tmp_path_factory.mktemp("daemon")
+            daemon = Daemon(program, directory or scratch, scratch / "stderr", *arguments, **options)
+            stack.callback(daemon.stop)
+            daemon.get("/healthz")  # answered once the first sample is in
+            return daemon
+        yield start
+
+
+@pytest.fixture(scope="session")
+def captures(shared_data, tmp_path_factory):
+    """The folder that holds the trees of real machines."""
+    directory = tmp_path_factory.mktemp("captures")
+    output_of("tar", "-xf", shared_data / "captures.tar.xz", "--no-same-owner", "-C", directory)
+    return directory

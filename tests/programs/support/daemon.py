@@ -1,0 +1,104 @@
+"""A running `nodelagd`."""
+
+import http.client
+import json
+import re
+import signal
+import subprocess
+from collections import namedtuple
+
+from .command import assert_no_sanitizer_report, environment
+from .exposition import Metrics
+from .waiting import PATIENCE_SECONDS, wait_for
+
+Reply = namedtuple("Reply", "status headers text")
+
+DEFAULT_CONFIG = "[daemon]\nlisten = 127.0.0.1:0\ninterval = 100ms\n"
+
+
+def fetch(address, path, method="GET"):
+    connection = http.client.HTTPConnection(*address, timeout=PATIENCE_SECONDS)
+    try:
+        connection.request(method, path)
+        response = connection.getresponse()
+        return Reply(response.status, response.headers, response.read().decode())
+    finally:
+        connection.close()
+
+
+class Daemon:
+    """It keeps its configuration and state in `directory`. Keyword options go to subprocess.Popen()."""
+
+    def __init__(self, program, directory, log_path, *arguments, config="", env=None, **options):
+        self.config_path = directory / "nodelag.conf"
+        self.log_path = log_path
+        self.state_dir = directory / "state"
+        self.configure(config)
+        argv = [program, "--config", self.config_path, "--state-dir", self.state_dir, *arguments]
+        with self.log_path.open("wb") as log:
+            self.process = subprocess.Popen([str(word) for word in argv], env=environment(env),
+                                            stdin=subprocess.DEVNULL, stderr=log, **options)
+
+    def configure(self, config):
+        """`config` starts inside [daemon], on line 4."""
+        self.config_path.write_text(DEFAULT_CONFIG + config)
+
+    def log(self, pattern=""):
+        """The whole lines on stderr so far that match."""
+        lines = self.log_path.read_text().split("\n")[:-1]
+        return [line for line in lines if re.search(pattern, line)]
+
+    def wait_for(self, condition, what):
+        def condition_while_running():
+            assert self.process.poll() is None, self.log_path.read_text()
+            return condition()
+        return wait_for(condition_while_running, what)
+
+    def wait_for_log(self, pattern):
+        return self.wait_for(lambda: self.log(pattern), f"'{pattern}' in the log")
+
+    @property
+    def address(self):
+        host, port = re.search(r"//\[?(.*?)\]?:(\d+)/", self.wait_for_log("listening on")[-1]).groups()
+        return host, int(port)
+
+    def get(self, path, method="GET"):
+        return fetch(self.address, path, method)
+
+    def metrics(self):
+        reply = self.get("/metrics")
+        assert reply.status == 200
+        return Metrics(reply.text)
+
+    def status(self):
+        reply = self.get("/v1/status")
+        assert reply.status == 200
+        return json.loads(reply.text)
+
+    def samples(self):
+        """How many samples it has begun."""
+        return int(self.metrics().value("nodelag_collector_reads_total", collector="stat"))
+
+    def wait_for_samples(self, count=1):
+        """Wait until `count` samples have both begun and ended after this call."""
+        target = self.samples() + count + 1
+        self.wait_for(lambda: self.samples() >= target, f"{count} more samples")
+
+    def reload(self, config):
+        """Rewrite the configuration and send SIGHUP. Returns whether the daemon took it."""
+        outcomes = "reloaded the configuration|keeping the old settings"
+        earlier = len(self.log(outcomes))
+        self.configure(config)
+        self.process.send_signal(signal.SIGHUP)
+        [outcome] = self.wait_for(lambda: self.log(outcomes)[earlier:], "the reload")
+        return "reloaded" in outcome
+
+    def stop(self, signal_number=signal.SIGTERM):
+        """It must exit with 0, which under the sanitizers also means that nothing leaked."""
+        self.process.send_signal(signal_number)
+        try:
+            status = self.process.wait(PATIENCE_SECONDS)
+        finally:
+            self.process.kill()
+        assert_no_sanitizer_report(self.log_path.read_text())
+        assert status == 0, self.log_path.read_text()

@@ -1,0 +1,148 @@
+"""The daemon follows hardware that comes and goes, and outlives a read that blocks."""
+
+import os
+import socket
+
+from .support.command import unchecked
+from .support.machine import GIB, IB_PORT
+
+BLOCKING_COUNTER = f"{IB_PORT}/counters/symbol_error"
+
+# What the kernel allows in an interface's name, and how it is shown.
+ODD_NAMES = {
+    b'q"uo\\te': 'q"uo\\te',
+    b"{a=b,c}": "{a=b,c}",
+    "\u00e9th\u7f51".encode(): "\u00e9th\u7f51",
+    b"\x1b[2J\x7f\x01": r"\x1b[2J\x7f\x01",
+    b"\xff": r"\xff",
+    b"\\xff": r"\x5cxff",
+    b"\xff" * 15: r"\xff" * 15,
+    b"\xff" * 14 + b"\xfe": r"\xff" * 14 + r"\xfe",
+}
+
+
+def nics(metrics):
+    return metrics.label_values("nodelag_network_receive_packets_total", "device")
+
+
+def nics_after_a_sample(daemon):
+    daemon.wait_for_samples()
+    return nics(daemon.metrics())
+
+
+def test_nics_come_are_renamed_and_go(network, start_daemon):
+    daemon = start_daemon()
+    original = nics(daemon.metrics())
+    assert original == {name for _, name in socket.if_nameindex()}
+
+    network.ip("link", "add", "left", "type", "veth", "peer", "name", "right")
+    assert nics_after_a_sample(daemon) == original | {"left", "right"}
+    network.ip("link", "set", "left", "name", "renamed")
+    assert nics_after_a_sample(daemon) == original | {"renamed", "right"}
+    network.ip("link", "delete", "right")
+    assert nics_after_a_sample(daemon) == original
+
+
+def test_nic_names_may_be_any_bytes(network, start_daemon, cli, tmp_path):
+    daemon = start_daemon()
+    expected = nics(daemon.metrics()) | set(ODD_NAMES.values())
+    for name in ODD_NAMES:
+        network.ip("link", "add", "name", os.fsdecode(name), "type", "bridge")
+
+    assert nics_after_a_sample(daemon) == expected
+    assert daemon.metrics().promtool_complaints() == ""
+    assert expected <= {series["labels"].get("device") for series in cli.json("metrics")["series"]}
+    cli.text("capture", tmp_path)
+    assert nics(cli.metrics("--root", tmp_path)) == expected
+
+
+def test_a_burst_of_hundreds_of_links(network, start_daemon):
+    daemon = start_daemon()
+    original = nics(daemon.metrics())
+    pairs = [(f"a{number}", f"b{number}") for number in range(200)]
+
+    network.ip_batch(f"link add {one} group 7 type veth peer name {other}" for one, other in pairs)
+    assert nics_after_a_sample(daemon) == original.union(*pairs)
+    network.ip("link", "delete", "group", "7")
+    assert nics_after_a_sample(daemon) == original
+
+
+def test_cpus_come_and_go(start_daemon, machine):
+    daemon = start_daemon("--root", machine.publish())
+    for cpus in ([1, 3], [0, 1, 2, 3, 64, 1023], [0, 1]):
+        machine.cpus = cpus
+        machine.advance()
+        machine.publish()
+        daemon.wait_for_samples()
+        metrics = daemon.metrics()
+        for name in ("nodelag_cpu_seconds_total", "nodelag_cpu_info"):
+            assert metrics.label_values(name, "cpu") == set(map(str, cpus))
+    assert daemon.log("started") == []
+
+
+def test_a_root_that_goes_and_returns(start_daemon, machine):
+    root = machine.publish()
+    daemon = start_daemon("--root", root)
+    root.unlink()
+    daemon.wait_for_samples()
+    assert daemon.status()["verdict"] == "unknown"
+    assert daemon.metrics().value("nodelag_memory_total_bytes") is None
+
+    machine.publish()
+    daemon.wait_for_samples()
+    assert daemon.metrics().value("nodelag_memory_total_bytes") == 32 * GIB
+
+
+def test_descriptors_do_not_pile_up(network, start_daemon):
+    daemon = start_daemon()
+
+    def descriptors():
+        return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
+
+    daemon.wait_for_samples()
+    settled = descriptors()
+    for number in range(2, 7):
+        assert daemon.reload(f"listen = 127.0.0.{number}:0\n")
+        daemon.wait_for_samples()
+    daemon.wait_for(lambda: descriptors() <= settled, "descriptors to be closed")
+
+
+def block_a_counter(machine):
+    """Opening a FIFO waits for a writer, as a counter's read can wait for an adapter's firmware."""
+    root = machine.save()
+    (root / BLOCKING_COUNTER).unlink()
+    os.mkfifo(root / BLOCKING_COUNTER)
+    return root
+
+
+def test_a_blocked_read_is_unchecked_until_it_returns(start_daemon, machine):
+    daemon = start_daemon("--root", machine.publish())
+    assert daemon.metrics().value("nodelag_infiniband_state") == 4
+
+    blocked = block_a_counter(machine)
+    machine.publish(blocked)
+    daemon.wait_for_samples(3)
+    assert unchecked(daemon.status())["ib_link_degraded"] == "the kernel did not answer in time"
+    metrics = daemon.metrics()
+    assert metrics.value("nodelag_infiniband_state") is None
+    assert metrics.value("nodelag_memory_total_bytes") == 32 * GIB
+    assert daemon.get("/healthz").status == 200
+    assert len(os.listdir(f"/proc/{daemon.process.pid}/task")) == 2
+
+    machine.publish()
+    os.close(os.open(blocked / BLOCKING_COUNTER, os.O_WRONLY | os.O_NONBLOCK))
+    daemon.wait_for(lambda: daemon.metrics().value("nodelag_infiniband_state") == 4, "the port to return")
+    assert "ib_link_degraded" in daemon.status()["checked"]
+
+
+def test_a_blocked_read_stops_neither_starting_nor_stopping(start_daemon, machine):
+    daemon = start_daemon("--root", block_a_counter(machine))
+    daemon.wait_for_samples()
+    assert "did not answer" in unchecked(daemon.status())["ib_link_degraded"]
+    daemon.stop()
+
+
+def test_a_blocked_read_does_not_hang_check(cli, machine):
+    report = cli.check("--root", block_a_counter(machine))
+    assert "did not answer" in unchecked(report)["ib_link_degraded"]
+    assert "slow_clocksource" in report["checked"]
