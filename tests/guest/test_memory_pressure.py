@@ -3,6 +3,7 @@
 import signal
 
 VMSTAT = "/proc/vmstat"
+HUGE_PAGES = "/sys/kernel/mm/transparent_hugepage/enabled"
 
 
 def test_untouched_guest_is_clean(stage):
@@ -12,6 +13,8 @@ def test_untouched_guest_is_clean(stage):
 def test_zone_reclaim_is_named_as_the_reason_for_stalls(stage):
     stage.fill_with_cache(0)
     stage.set("/proc/sys/vm/zone_reclaim_mode", 1)
+    # Small pages only, so that what is staged is reclaim and not compaction as well.
+    stage.change(f"echo never >{HUGE_PAGES}", undo=f"echo always >{HUGE_PAGES}")
     before = stage.counters(VMSTAT)["pgscan_direct"]
     with stage.checking() as report:
         _, remote = stage.allocate(0, 300)

@@ -18,6 +18,7 @@ SYSTEM_SHARES = (Path("/usr"), Path("/etc/alternatives"), Path("/etc/openmpi"))
 SCRATCH_MIB = 4096
 SWAP_MIB = 1024
 POLL_SECONDS = 0.01
+BACKTRACE_SECONDS = 15
 
 KERNEL_ARGUMENTS = " ".join([
     "console=ttyS0 quiet panic=-1",
@@ -43,14 +44,16 @@ class Guest:
     CPU N and `node_mib` of memory make up NUMA node N, for N of 0 and 1. Commands run as root under /bin/sh
     and start in /scratch, an empty ext4 disk. The host's /usr and each of `shares` are there read-only, at
     the host's paths. /dev/vdb is ready for swapon, cgroup v2 is mounted, and modprobe works: acpi-cpufreq
-    binds. The only network is loopback.
+    binds. The only network is loopback. With `threads_per_core`, each node's one core has that many
+    CPUs, numbered in a row.
     """
 
-    def __init__(self, shares: Iterable[Path] = (), node_mib: int = 512) -> None:
+    def __init__(self, shares: Iterable[Path] = (), node_mib: int = 512, threads_per_core: int = 1) -> None:
         system = [path for path in SYSTEM_SHARES if path.is_dir()]
         # Sorted, so that a directory is mounted before any that lies inside it.
         self._shares = sorted({*system, image.KERNEL_TREE, *(path.resolve() for path in shares)})
         self._node_mib = node_mib
+        self._threads = threads_per_core
         self._numbers = itertools.count()
 
     def __enter__(self) -> "Guest":
@@ -81,11 +84,13 @@ class Guest:
         image.write_blank_disk(self._directory / "swap", SWAP_MIB)
         command = ["qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "Nehalem", "-nodefaults",
                    "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
-                   "-m", str(2 * self._node_mib), "-smp", "2,sockets=2", "-acpitable", "file=pstates.aml",
+                   "-m", str(2 * self._node_mib), "-acpitable", "file=pstates.aml",
+                   "-smp", f"{2 * self._threads},sockets=2,cores=1,threads={self._threads}",
                    "-kernel", str(kernel), "-initrd", "initramfs", "-append", KERNEL_ARGUMENTS]
         for node in (0, 1):
+            cpus = f"{node * self._threads}-{(node + 1) * self._threads - 1}"
             command += ["-object", f"memory-backend-ram,id=memory{node},size={self._node_mib}M",
-                        "-numa", f"node,nodeid={node},cpus={node},memdev=memory{node}"]
+                        "-numa", f"node,nodeid={node},cpus={cpus},memdev=memory{node}"]
         for disk in ("scratch", "swap"):
             command += ["-drive", f"file={disk},if=virtio,format=raw,cache=unsafe"]
         for number, path in enumerate(self._shares):
@@ -106,10 +111,20 @@ class Guest:
         """Poll `condition` on the host. `what` names it in the error."""
         deadline = time.monotonic() + timeout_seconds
         while not condition():
-            if not self.running or time.monotonic() > deadline:
-                problem = f"{timeout_seconds:g} s passed" if self.running else "the guest died"
-                raise GuestError(f"{problem} while waiting for {what}\nconsole: {self.console[-4000:]}")
+            if not self.running:
+                raise GuestError(f"the guest died while waiting for {what}\nconsole: {self.console[-4000:]}")
+            if time.monotonic() > deadline:
+                raise GuestError(f"{timeout_seconds:g} s passed while waiting for {what}\n"
+                                 f"kernel log: {self._log_with_backtraces()}")
             time.sleep(POLL_SECONDS)
+
+    def _log_with_backtraces(self) -> str:
+        """Where each CPU and each blocked task is: a hang that is rare must explain itself the first time."""
+        dump = self.start("for key in w l; do echo $key >/proc/sysrq-trigger; done; dmesg | tail -n 200")
+        deadline = time.monotonic() + BACKTRACE_SECONDS
+        while dump.running and time.monotonic() < deadline:
+            time.sleep(POLL_SECONDS)
+        return dump.stdout or self.console[-4000:]
 
     def start(self, script: str) -> Command:
         """Run a shell script in the background. It ends at its first failing command, as under `sh -e`."""
