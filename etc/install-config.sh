@@ -4,7 +4,8 @@ set -eu
 source=$1
 directory=${DESTDIR:-}$2
 
-install -d -m 755 "$directory" "$directory/conf.d"
+# Not `install -d`, which would also open up folders that an admin has closed.
+(umask 022 && mkdir -p "$directory/conf.d")
 if [ -e "$directory/nodelag.conf" ]; then
     echo "Keeping $directory/nodelag.conf; 'nodelag config --defaults' prints this version's."
 else
