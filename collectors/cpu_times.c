@@ -3,6 +3,7 @@
 
 static const struct scan_key task_keys[] = {
     SCAN_KEY("ctxt", struct tasks, context_switches, KEY_PLAIN),
+    SCAN_KEY("processes", struct tasks, forks, KEY_PLAIN),
     SCAN_KEY("procs_running", struct tasks, runnable, KEY_PLAIN),
     SCAN_KEY("procs_blocked", struct tasks, blocked, KEY_PLAIN),
 };

@@ -11,6 +11,8 @@ static int collect(struct collection *collection)
     load->one_minute_hundredths = scan_decimal(&text, 2);
     load->five_minute_hundredths = scan_decimal(&text, 2);
     load->fifteen_minute_hundredths = scan_decimal(&text, 2);
+    scan_skip(&text, 1);
+    load->last_pid = scan_number(&text);
     return 0;
 }
 

@@ -16,6 +16,9 @@ const struct collector *const collectors[] = {
     &collector_softnet,
     &collector_tcp,
     &collector_sysv_shm,
+    &collector_processes,
+    &collector_sockets,
+    &collector_network_mounts,
 
     /* The slow ones, with the likeliest to hang last. */
     &collector_cpufreq,
@@ -25,5 +28,6 @@ const struct collector *const collectors[] = {
     &collector_tmpfs,
     &collector_pcie,
     &collector_infiniband,
+    &collector_process_details,
     NULL,
 };

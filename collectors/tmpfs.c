@@ -57,12 +57,8 @@ static void measure(struct state *state, const struct mount *mount)
 
 static int ask_kernel(struct reader *reader, struct state *state, const char **usage)
 {
-    /* The list of mounts names users' directories, and a replay has no use for it. */
-    struct capture *capture = reader->capture;
     const char *mountinfo;
-    reader->capture = NULL;
-    int status = reader_read(reader, &mountinfo, "proc/self/mountinfo");
-    reader->capture = capture;
+    int status = reader_peek(reader, &mountinfo, "proc/self/mountinfo");
     if (status < 0)
         return status;
 

@@ -33,6 +33,7 @@ static const struct scan_key keys[] = {
     KEY("numa_pages_migrated", numa_migrated_pages),
     KEY("drop_pagecache", page_cache_drops),
     KEY("drop_slab", slab_drops),
+    KEY("nr_written", written_pages),
 };
 
 static int collect(struct collection *collection)

@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <nodelag/text.h>
+#include <regex.h>
 #include <string.h>
 
 static const char *validate_interval(const char *text, double seconds)
@@ -30,6 +31,19 @@ static const char *validate_hold(const char *text, double samples)
 {
     return samples >= 1 && samples <= 100000 && samples == (int)samples ? NULL
                                                                         : "a whole number from 1 to 100000";
+}
+
+static const char *validate_pattern(const char *text, double number)
+{
+    static const char expected[] = "an extended regular expression with the job's id in (brackets)";
+    regex_t pattern;
+    if (!text[0])
+        return NULL;
+    if (regcomp(&pattern, text, REG_EXTENDED) != 0)
+        return expected;
+    bool has_group = pattern.re_nsub > 0;
+    regfree(&pattern);
+    return has_group ? NULL : expected;
 }
 
 static const struct general_setting {
@@ -64,6 +78,24 @@ static const struct general_setting {
                               "A finding ends after this many samples in a row without it. At the default "
                               "interval that is a minute, so a fault that comes and goes is one finding.",
                               validate_hold}},
+    [CONFIG_CGROUP_PATTERN] = {"jobs",
+                               NULL,
+                               {"cgroup_pattern", SETTING_TEXT, "",
+                                "Slurm's cgroups are known. For another scheduler, give an extended regular "
+                                "expression for a job's cgroup path, "
+                                "with the job's id in brackets: ^/pbs_jobs.service/jobid/([^/]+)",
+                                validate_pattern}},
+    [CONFIG_LEAST_DELAY] = {"jobs",
+                            NULL,
+                            {"least_delay", SETTING_DURATION, "300ms",
+                             "A finding that cost a job less than this is negligible. Any program that "
+                             "starts beside it can take as much."}},
+    [CONFIG_LEAST_DELAY_SHARE] = {"jobs",
+                                  NULL,
+                                  {"least_delay_share", SETTING_PERCENT, "5%",
+                                   "So is one that cost less than a minute and less than this share of the "
+                                   "job's time. Runs on a healthy "
+                                   "node differ by as much."}},
 };
 
 static const struct setting enabled_setting = {"enabled", SETTING_SWITCH, "yes", "", NULL};

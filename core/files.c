@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <nodelag/alloc.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -40,4 +41,13 @@ int files_write_all(int fd, const char *bytes, size_t length)
         length -= (size_t)written;
     }
     return 0;
+}
+
+void files_raise_limit(void)
+{
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
+        files.rlim_cur = files.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &files);
+    }
 }

@@ -38,6 +38,25 @@ int idset_next(const struct idset *set, int id)
     return -1;
 }
 
+void cpu_mask_from(struct cpu_mask *mask, const struct idset *set)
+{
+    memcpy(mask->words, set->words, sizeof mask->words);
+}
+
+void idset_add_mask(struct idset *set, const struct cpu_mask *mask)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(mask->words); i++)
+        set->words[i] |= mask->words[i];
+}
+
+bool idset_overlaps(const struct idset *left, const struct idset *right)
+{
+    for (size_t i = 0; i < ARRAY_LENGTH(left->words); i++)
+        if (left->words[i] & right->words[i])
+            return true;
+    return false;
+}
+
 static int take_id(const char **cursor)
 {
     struct word digits = {*cursor, strspn(*cursor, "0123456789")};

@@ -25,9 +25,18 @@ struct finding *inquiry_report(struct inquiry *inquiry, enum severity severity)
 {
     const struct detector *detector = inquiry->detector;
     inquiry_checked(inquiry);
-    return report_add_finding(
-        inquiry->report,
-        &(struct finding){.detector = detector, .severity = severity, .owner = detector->owner});
+    return report_add_finding(inquiry->report, &(struct finding){.detector = detector,
+                                                                 .severity = severity,
+                                                                 .owner = detector->owner,
+                                                                 .weight = UNMEASURED_WEIGHT});
+}
+
+struct finding *inquiry_report_delay(struct inquiry *inquiry, double delay_seconds, double of_seconds)
+{
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding->delay_seconds = value_min(delay_seconds, of_seconds);
+    finding->weight = value_or(value_ratio(finding->delay_seconds, of_seconds), 0);
+    return finding;
 }
 
 void inquiry_checked(struct inquiry *inquiry)

@@ -323,6 +323,12 @@ static const struct metric metrics[] = {
 #undef ROW
 #undef TABLE
 
+#define TABLE TABLE_RUNNING_JOBS
+#define ROW struct running_job
+    GAUGE("job_info", present, "1 for each job that has a process on the node."),
+#undef ROW
+#undef TABLE
+
 #define TABLE TABLE_COLLECTOR_COSTS
 #define ROW struct collector_cost
     GAUGE("collector_success", success, "Whether the collector's last reading gave anything."),

@@ -3,6 +3,7 @@
 
 #include <nodelag/text.h>
 #include <nodelag/value.h>
+#include <string.h>
 
 bool mount_parse(const char *line, struct mount *mount)
 {
@@ -49,4 +50,10 @@ enum storage mount_storage(struct word type)
                 return storage;
     }
     return STORAGE_UNKNOWN;
+}
+
+bool path_is_within(const char *path, const char *directory)
+{
+    size_t length = text_equal(directory, "/") ? 0 : strlen(directory);
+    return strncmp(path, directory, length) == 0 && (path[length] == '/' || path[length] == '\0');
 }

@@ -10,6 +10,7 @@
 #include <nodelag/value.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -24,6 +25,8 @@
     va_start(arguments, format); \
     vsnprintf(path, sizeof(path), format, arguments); \
     va_end(arguments)
+
+#define IDENTITY_PATH CAPTURE_EXTRAS "/identity/%s.txt"
 
 struct kept_file {
     char *path;
@@ -119,6 +122,16 @@ int reader_read(struct reader *reader, const char **text, const char *format, ..
     return read_once(reader, path, text);
 }
 
+static int read_through(struct reader *reader, int *fd, bool keep, const char *path, const char **text)
+{
+    if (*fd < 0)
+        *fd = open_file(reader, path);
+    int status = *fd < 0 ? *fd : read_to_end(reader, *fd, path, text);
+    if (status < 0 || !keep)
+        fd_release(fd);
+    return status;
+}
+
 /* Every tick asks in the same order, so the search begins after the last hit and ends at once. */
 static struct kept_file *find_kept(struct reader *reader, const char *path)
 {
@@ -139,13 +152,45 @@ int reader_poll(struct reader *reader, const char **text, const char *format, ..
     if (!reader->live)
         return read_once(reader, path, text);
 
-    struct kept_file *file = find_kept(reader, path);
-    if (file->fd < 0)
-        file->fd = open_file(reader, path);
-    int status = file->fd < 0 ? file->fd : read_to_end(reader, file->fd, path, text);
-    if (status < 0)
-        fd_release(&file->fd);
+    return read_through(reader, &find_kept(reader, path)->fd, true, path, text);
+}
+
+int reader_reread(struct reader *reader, int *fd, bool keep, const char **text, const char *format, ...)
+{
+    if (*fd >= 0 && !reader->capture)
+        return read_through(reader, fd, true, "", text);
+    FORMAT_PATH(path, format);
+    return read_through(reader, fd, *fd >= 0 || (keep && reader->live), path, text);
+}
+
+int reader_peek(struct reader *reader, const char **text, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    struct capture *capture = reader->capture;
+    reader->capture = NULL;
+    int status = read_once(reader, path, text);
+    reader->capture = capture;
     return status;
+}
+
+struct identity reader_identity(struct reader *reader, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    struct stat status;
+    const char *text;
+    if (!reader->live && reader_read(reader, &text, IDENTITY_PATH, path) == 0) {
+        double inode = scan_number(&text);
+        return (struct identity){inode, scan_number(&text)};
+    }
+    if (!reader->live || fstatat(reader->root_fd, path, &status, 0) < 0)
+        return (struct identity){ABSENT, ABSENT};
+
+    if (reader->capture) {
+        char line[64];
+        text_format(line, sizeof line, "%llu %u\n", (unsigned long long)status.st_ino, status.st_uid);
+        reader_record(reader, line, IDENTITY_PATH, path);
+    }
+    return (struct identity){(double)status.st_ino, status.st_uid};
 }
 
 double reader_number(struct reader *reader, const char *format, ...)

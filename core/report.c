@@ -65,6 +65,14 @@ void finding_private(struct finding *finding, const char *name, const char *text
     text_copy(note->text, sizeof note->text, text);
 }
 
+double finding_value(const struct finding *finding, const char *name)
+{
+    for (size_t i = 0; i < finding->evidence_count; i++)
+        if (text_equal(finding->evidence[i].name, name))
+            return finding->evidence[i].value;
+    return ABSENT;
+}
+
 bool finding_same(const struct finding *left, const struct finding *right)
 {
     return left->detector == right->detector && text_equal(left->subject, right->subject);
@@ -104,6 +112,8 @@ static bool is_worse(const struct report *report, const struct finding *left, co
 {
     if (left->severity != right->severity)
         return left->severity > right->severity;
+    if (left->weight != right->weight)
+        return left->weight > right->weight;
     if (left->detector != right->detector)
         return table_position(report, left->detector) < table_position(report, right->detector);
     return strverscmp(left->subject, right->subject) < 0;
@@ -145,6 +155,14 @@ void report_copy_coverage(struct report *to, const struct report *from)
     to->coverage_count = 0;
     FOR_EACH_ITEM(const struct coverage, coverage, from->coverage, from->coverage_count)
         report_add_coverage(to, coverage);
+}
+
+void report_copy(struct report *to, const struct report *from)
+{
+    report_copy_coverage(to, from);
+    to->finding_count = 0;
+    FOR_EACH_ITEM(const struct finding, finding, from->findings, from->finding_count)
+        report_add_finding(to, finding);
 }
 
 void report_clear(struct report *report)

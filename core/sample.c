@@ -34,6 +34,16 @@ static const struct table_layout layouts[TABLE_COUNT] = {
     [TABLE_PCIE_LINKS] = {ROW(struct pcie_link, active), NAMED(struct pcie_link, "address")},
     [TABLE_TMPFS_MOUNTS] = {ROW(struct tmpfs_mount, used_bytes), NAMED(struct tmpfs_mount, "mount")},
     [TABLE_SYSV_SHM] = {ROW(struct sysv_shm, detached_segments)},
+    [TABLE_PROCESSES] = {ROW(struct process, start_ticks), .id_label = "pid"},
+    [TABLE_THREADS] = {ROW(struct thread, start_ticks), .id_label = "tid"},
+    [TABLE_RUNNING_JOBS] = {ROW(struct running_job, present), NAMED(struct running_job, "job_id")},
+    [TABLE_PROCESS_VIEW] = {ROW(struct process_view, hides_others)},
+    [TABLE_CGROUPS] = {ROW(struct cgroup, periods), .id_label = "cgroup"},
+    [TABLE_NETWORKS] = {ROW(struct network, first), .id_label = "namespace"},
+    [TABLE_SOCKET_USES] = {ROW(struct socket_use, retransmits), NAMED(struct socket_use, "uid"),
+                           .id_label = "pid"},
+    [TABLE_NETWORK_MOUNTS] = {ROW(struct network_mount, sent), NAMED(struct network_mount, "mount")},
+    [TABLE_PROCESS_DETAILS] = {ROW(struct process_details, start_ticks), .id_label = "pid"},
     [TABLE_COLLECTOR_COSTS] = {ROW(struct collector_cost, success),
                                NAMED(struct collector_cost, "collector")},
 };
@@ -152,6 +162,28 @@ const void *sample_match(const struct sample *sample, enum table_id table, const
     const struct table_layout *layout = &layouts[table];
     int id = layout->id_label ? *(const int *)row : 0;
     return or_absent(sample_find(sample, table, id, row_text(row, layout->name_offset)), table);
+}
+
+void *sample_edit(struct sample *sample, enum table_id table, int id)
+{
+    size_t index;
+    return locate(sample, table, id, "", &index) ? row_at(sample, table, index) : NULL;
+}
+
+void sample_reset_row(enum table_id table, void *row)
+{
+    int id = *(int *)row;
+    make_absent(&layouts[table], row);
+    *(int *)row = id;
+}
+
+void sample_keep_rows(struct sample *sample, enum table_id table, row_filter *keep, void *context)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < sample->tables[table].count; i++)
+        if (keep(row_at(sample, table, i), context) && kept++ != i)
+            memcpy(row_at(sample, table, kept - 1), row_at(sample, table, i), layouts[table].row_size);
+    sample->tables[table].count = kept;
 }
 
 void sample_clear_table(struct sample *sample, enum table_id table)

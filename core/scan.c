@@ -70,6 +70,12 @@ int word_id(struct word word, const char *prefix)
     return id < IDSET_LIMIT ? (int)id : -1;
 }
 
+int word_pid(struct word word)
+{
+    double pid = word_number(word, 10);
+    return pid <= INT32_MAX ? (int)pid : -1;
+}
+
 static double scan_in_base(const char **cursor, unsigned base)
 {
     struct word word = scan_word(cursor);

@@ -59,8 +59,6 @@ void text_append_item(char *out, size_t size, const char *format, ...)
 /* The length of the character at `bytes`, or 0 if it must be escaped. */
 static size_t printable_length(const uint8_t *bytes, size_t length)
 {
-    if (bytes[0] == '\\' && length > 1 && bytes[1] == 'x')
-        return 0;
     if (bytes[0] < 0x80)
         return bytes[0] >= ' ' && bytes[0] != 0x7f;
 
@@ -73,11 +71,13 @@ static size_t printable_length(const uint8_t *bytes, size_t length)
     return (size_t)taken;
 }
 
-void text_escape(char *out, size_t size, const char *bytes, size_t length)
+static void escape(char *out, size_t size, const char *bytes, size_t length, bool keeps_escapes)
 {
     size_t used = 0;
     for (size_t at = 0; at < length;) {
-        size_t plain = printable_length((const uint8_t *)bytes + at, length - at);
+        bool looks_escaped = bytes[at] == '\\' && at + 1 < length && bytes[at + 1] == 'x';
+        size_t plain =
+            looks_escaped && !keeps_escapes ? 0 : printable_length((const uint8_t *)bytes + at, length - at);
         size_t needed = plain ? plain : strlen("\\xNN");
         if (used + needed >= size)
             break;
@@ -89,6 +89,16 @@ void text_escape(char *out, size_t size, const char *bytes, size_t length)
         at += plain ? plain : 1;
     }
     out[used] = '\0';
+}
+
+void text_escape(char *out, size_t size, const char *bytes, size_t length)
+{
+    escape(out, size, bytes, length, false);
+}
+
+void text_sanitize(char *out, size_t size, const char *bytes, size_t length)
+{
+    escape(out, size, bytes, length, true);
 }
 
 struct escaped text_escaped(const char *bytes)

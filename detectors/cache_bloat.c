@@ -42,4 +42,7 @@ const struct detector detector_cache_bloat = {
     .remedy = REMEDY ".",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_growth,
+    .per_tick = true,
+    .lasts = true,
 };

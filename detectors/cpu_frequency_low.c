@@ -132,6 +132,7 @@ static void report(struct inquiry *inquiry, const struct group *group, enum seve
 {
     const struct cpu_policy *policy = group->worst;
     struct finding *finding = inquiry_report(inquiry, severity);
+    finding->cpus = group->cpus;
     finding_summary(finding,
                     severity == SEVERITY_HARM ? "Though busy, %s ran at %s" : "%s cannot go above %s",
                     idset_phrase(&group->cpus).text, GIGAHERTZ(group->highest_khz));
@@ -194,4 +195,5 @@ const struct detector detector_cpu_frequency_low = {
     .remedy = "Restore the governor or the limit with cpupower, or look in the BMC for a power cap.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_cpus,
 };

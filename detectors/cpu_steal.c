@@ -39,7 +39,8 @@ static void detect(struct inquiry *inquiry)
     if (worst.steal_seconds == 0)
         return;
 
-    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    struct finding *finding = inquiry_report_delay(inquiry, worst.steal_seconds, worst.total_seconds);
+    finding->cpus = robbed;
     finding_summary(finding, "The hypervisor kept %s waiting for %s%s of %s", idset_phrase(&robbed).text,
                     idset_count(&robbed) > 1 ? "up to " : "", SECONDS(worst.steal_seconds),
                     SECONDS(worst.total_seconds));
@@ -62,5 +63,7 @@ const struct detector detector_cpu_steal = {
     .remedy = "Give the guest cores of its own.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_cpus,
+    .delay_kind = "waiting for the hypervisor",
     .needs_two_windows = true,
 };

@@ -67,6 +67,10 @@ static void judge_package(struct inquiry *inquiry, int package, double seconds)
         return;
 
     struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    FOR_EACH_ROW(struct cpu_place, cpu, inquiry->after, TABLE_CPU_PLACES)
+        if (all_of_it ? cpu->package == package
+                      : idset_has(&cores, (int)value_or(cpu->first_sibling, cpu->id)))
+            idset_add(&finding->cpus, cpu->id);
     if (package >= 0)
         finding_subject(finding, "package%d", package);
     if (all_of_it)
@@ -117,5 +121,6 @@ const struct detector detector_cpu_thermal_throttle = {
     .remedy = "Check the node's cooling.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_cpus,
     .explains = (const char *const[]){"cpu_frequency_low", NULL},
 };

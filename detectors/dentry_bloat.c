@@ -90,6 +90,12 @@ static void detect(struct inquiry *inquiry)
     complete_with(dentries, finding);
 }
 
+static bool touches(struct finding *finding, const struct workload *job, const struct window *window)
+{
+    return finding->subject[0] ? touches_by_growth(finding, job, window)
+                               : touches_by_faults(finding, job, window);
+}
+
 const struct detector detector_dentry_bloat = {
     .id = "dentry_bloat",
     .owner = OWNER_NODE,
@@ -103,5 +109,8 @@ const struct detector detector_dentry_bloat = {
     .remedy = "Between jobs, as root: echo 2 > /proc/sys/vm/drop_caches.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches,
+    .per_tick = true,
+    .lasts = true,
     .explains = (const char *const[]){"memory_reclaim_stall", NULL},
 };

@@ -67,6 +67,7 @@ const struct detector detector_ib_congestion = {
     .remedy = "Find the congested link with ibqueryerrors, or place the job under one switch.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_rdma,
     .needs_two_windows = true,
     .outside_the_node = true,
 };

@@ -216,4 +216,5 @@ const struct detector detector_ib_link_degraded = {
     .remedy = "Reseat or replace the cable. On RoCE, check PFC and ECN.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_rdma,
 };

@@ -69,4 +69,5 @@ const struct detector detector_memory_fragmentation = {
     .remedy = "Between jobs, drop caches and write 1 to /proc/sys/vm/compact_memory.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_faults,
 };

@@ -79,4 +79,5 @@ const struct detector detector_memory_reclaim_stall = {
     .remedy = "Leave the node more free memory, drop caches between jobs, or set vm.zone_reclaim_mode=0.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_faults,
 };

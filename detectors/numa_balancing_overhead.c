@@ -58,5 +58,6 @@ const struct detector detector_numa_balancing_overhead = {
     .remedy = "sysctl kernel.numa_balancing=0, where ranks are bound to cores.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_faults,
     .needs_two_windows = true,
 };

@@ -70,6 +70,7 @@ static void detect(struct inquiry *inquiry)
             continue;
         struct finding *finding = inquiry_report(inquiry, SEVERITY_RISK);
         finding_subject(finding, "node%d", node->id);
+        sample_numa_cpus(sample, node->id, &finding->cpus);
         finding_summary(
             finding,
             "NUMA node %d has %s where a typical one has %s, so its ranks run out of local memory first",
@@ -92,4 +93,5 @@ const struct detector detector_numa_memory_imbalance = {
     .remedy = "Replace the failed module, or fill the sockets alike.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_cpus,
 };

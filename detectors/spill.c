@@ -72,6 +72,7 @@ static void report(struct inquiry *inquiry, const struct hoard *hoard, const str
     const struct memory *memory = &spill->node->memory;
     struct finding *finding = inquiry_report(inquiry, severity);
     finding_subject(finding, "node%d", spill->node->id);
+    sample_numa_cpus(inquiry->after, spill->node->id, &finding->cpus);
     finding_summary(finding, "NUMA node %d is %s %s (%s)", spill->node->id,
                     PERCENT(spill->held_bytes / memory->total_bytes), hoard->what, BYTES(spill->held_bytes));
     if (severity == SEVERITY_HARM)

@@ -44,5 +44,7 @@ const struct detector detector_swapping = {
     .remedy = "Fit the job in RAM, or turn swap off so that it fails instead.",
     THRESHOLDS(thresholds),
     .detect = detect,
-    .explains = (const char *const[]){"memory_reclaim_stall", "memory_fragmentation", NULL},
+    .touches = touches_by_major_faults,
+    .explains =
+        (const char *const[]){"memory_reclaim_stall", "memory_fragmentation", "writeback_stall", NULL},
 };

@@ -1,8 +1,18 @@
 /* The detector table. */
 #include <nodelag/detectors.h>
 
-/* Findings of one severity are reported in this order: the costliest and most certain causes first. */
+/* Findings of one severity and weight are reported in this order: the costliest and most certain causes
+ * first. */
 const struct detector *const detectors[] = {
+    &detector_shm_backing_file,
+    &detector_cpu_quota_throttle,
+    &detector_cpu_binding_overlap,
+    &detector_cpu_oversubscribed,
+    &detector_cpu_stray_process,
+    &detector_memory_limit_thrash,
+    &detector_filesystem_stall,
+    &detector_writeback_stall,
+    &detector_mpi_transport_fallback,
     &detector_tcp_loss_stall,
     &detector_swapping,
     &detector_tmpfs_leftover,
@@ -12,6 +22,7 @@ const struct detector *const detectors[] = {
     &detector_cpu_thermal_throttle,
     &detector_cpu_frequency_low,
     &detector_cpu_steal,
+    &detector_cpu_sibling_contention,
     &detector_ib_link_degraded,
     &detector_nic_drops,
     &detector_memory_fragmentation,

@@ -1,6 +1,7 @@
 /* Lost packets make TCP wait for a timer. */
 #include <nodelag/detectors.h>
 
+#define STALL_SECONDS 0.2
 #define RDMA_IN_USE_BYTES_PER_SECOND MIB
 #define LARGEST_SEGMENT_BYTES 4096 /* IPoIB's usual MTU; its traffic counts on the RDMA port too */
 #define LOSS_COUNTER "one of TCP's loss counters"
@@ -19,11 +20,16 @@ static const struct setting thresholds[] = {
 
 struct loss {
     double probe_stalls, timeouts, stalls;
+    double probes, recoveries, retransmitted;
 };
 
 static struct loss loss_between(const struct tcp *before, const struct tcp *after)
 {
-    struct loss loss;
+    struct loss loss = {
+        .probes = RISE(before, after, loss_probes),
+        .recoveries = RISE(before, after, loss_probe_recoveries),
+        .retransmitted = RISE(before, after, retransmitted_segments),
+    };
     /* An unanswered connection attempt times out too, and stalls no message. */
     loss.timeouts = value_max(RISE(before, after, timeouts) - RISE(before, after, syn_retransmits) -
                                   RISE(before, after, spurious_timeouts),
@@ -52,35 +58,102 @@ static bool rdma_carries_the_work(const struct inquiry *inquiry, const struct tc
            value_max(RDMA_IN_USE_BYTES_PER_SECOND, 4 * tcp_bytes_per_second);
 }
 
-static void detect(struct inquiry *inquiry)
+static bool is_too_many(const struct inquiry *inquiry, struct loss loss, double seconds)
 {
-    if (!inquiry_needs_rate(inquiry, TABLE_TCP, "/proc/net/netstat cannot be read"))
-        return;
-    const struct tcp *before = sample_only(inquiry->before, TABLE_TCP),
-                     *after = sample_only(inquiry->after, TABLE_TCP);
-    double seconds = window_seconds(inquiry->window, TABLE_TCP);
-    struct loss loss = loss_between(before, after);
-    inquiry_wants_value(inquiry, loss.probe_stalls + loss.timeouts, LOSS_COUNTER);
-    if (!inquiry_needs_value(inquiry, loss.stalls, LOSS_COUNTER) ||
-        loss.stalls < value_max(inquiry_threshold_over(inquiry, STALLS, seconds),
-                                inquiry_threshold(inquiry, LEAST_STALLS)) ||
-        rdma_carries_the_work(inquiry, before, after))
-        return;
+    return loss.stalls >= value_max(inquiry_threshold_over(inquiry, STALLS, seconds),
+                                    inquiry_threshold(inquiry, LEAST_STALLS));
+}
 
-    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+static struct finding *report(struct inquiry *inquiry, enum severity severity, struct loss loss,
+                              double seconds)
+{
+    struct finding *finding = inquiry_report(inquiry, severity);
+    finding->weight = value_min(loss.stalls * STALL_SECONDS / seconds, 1);
     finding_summary(
         finding,
         "TCP waited for a timer %s time%s in %s to resend lost packets; such a wait lasts about 0.2 s",
         COUNT(loss.stalls), units_plural(loss.stalls), SECONDS(seconds));
     finding_evidence(finding, "stalls", loss.stalls);
-    finding_evidence(finding, "loss_probes", RISE(before, after, loss_probes));
-    finding_evidence(finding, "loss_probe_recoveries", RISE(before, after, loss_probe_recoveries));
+    finding_evidence(finding, "loss_probes", loss.probes);
+    finding_evidence(finding, "loss_probe_recoveries", loss.recoveries);
     finding_evidence(finding, "timeouts", loss.timeouts);
-    finding_evidence(finding, "retransmitted_segments", RISE(before, after, retransmitted_segments));
+    finding_evidence(finding, "retransmitted_segments", loss.retransmitted);
     finding_remedy(finding,
                    "Find where packets are dropped: switch ports, 'ethtool -S' on both ends, bridges and "
                    "firewall rules. As an experiment, shorten the wait on the job's route: ip route change "
                    "ROUTE rto_min 5ms");
+    return finding;
+}
+
+/* In our own network namespace. */
+static bool find_host_loss(struct inquiry *inquiry, struct loss *loss)
+{
+    if (!inquiry_needs_rate(inquiry, TABLE_TCP, "/proc/net/netstat cannot be read"))
+        return false;
+    const struct tcp *before = sample_only(inquiry->before, TABLE_TCP),
+                     *after = sample_only(inquiry->after, TABLE_TCP);
+    *loss = loss_between(before, after);
+    inquiry_wants_value(inquiry, loss->probe_stalls + loss->timeouts, LOSS_COUNTER);
+    return inquiry_needs_value(inquiry, loss->stalls, LOSS_COUNTER) &&
+           is_too_many(inquiry, *loss, window_seconds(inquiry->window, TABLE_TCP)) &&
+           !rdma_carries_the_work(inquiry, before, after);
+}
+
+static void detect(struct inquiry *inquiry)
+{
+    struct loss loss;
+    if (find_host_loss(inquiry, &loss))
+        report(inquiry, SEVERITY_HARM, loss, window_seconds(inquiry->window, TABLE_TCP));
+}
+
+static bool is_in(const struct workload *job, int network)
+{
+    FOR_EACH_MEMBER(member, job)
+        if (member->process->network == network)
+            return true;
+    return false;
+}
+
+static struct loss loss_in_own_namespaces(struct inquiry *inquiry)
+{
+    struct loss total = {0};
+    FOR_EACH_ROW(struct network, after, inquiry->after, TABLE_NETWORKS) {
+        const struct network *before = sample_find(inquiry->before, TABLE_NETWORKS, after->id, NULL);
+        struct loss loss = loss_between(before ? &before->latest : &after->first, &after->latest);
+        if (!value_known(loss.stalls) || !is_in(inquiry->job, after->id))
+            continue;
+        inquiry_checked(inquiry);
+        total.stalls += loss.stalls;
+        total.probes = value_add_known(total.probes, loss.probes);
+        total.recoveries = value_add_known(total.recoveries, loss.recoveries);
+        total.timeouts = value_add_known(total.timeouts, loss.timeouts);
+        total.retransmitted = value_add_known(total.retransmitted, loss.retransmitted);
+    }
+    return total;
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW);
+    struct loss loss = loss_in_own_namespaces(inquiry);
+    if (is_too_many(inquiry, loss, seconds)) {
+        finding_summary(report(inquiry, SEVERITY_HARM, loss, seconds),
+                        ". This is in the job's own network namespace");
+        return;
+    }
+    if (!is_in(inquiry->job, 0) || !find_host_loss(inquiry, &loss))
+        return;
+
+    /* Each stall ends in a retransmission. Half will do, since a socket that has closed takes its count
+     * along. */
+    struct socket_share sockets = workload_sockets(inquiry->job, inquiry->window);
+    seconds = window_seconds(inquiry->window, TABLE_TCP);
+    if (sockets.retransmits >= loss.stalls / 2)
+        finding_evidence(report(inquiry, SEVERITY_HARM, loss, seconds), "job_retransmits",
+                         sockets.retransmits);
+    else if (sockets.others_retransmits < loss.stalls / 2)
+        finding_summary(report(inquiry, SEVERITY_RISK, loss, seconds),
+                        ". Whose connections they were could not be seen");
 }
 
 const struct detector detector_tcp_loss_stall = {
@@ -98,4 +171,5 @@ const struct detector detector_tcp_loss_stall = {
         "Find the link or rule that drops packets. 'ip route change ROUTE rto_min 5ms' shortens each wait.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .detect_job = detect_job,
 };

@@ -83,4 +83,7 @@ const struct detector detector_tmpfs_leftover = {
         "Remove the files or segments; dropping caches cannot. Mount a diskless root with mpol=interleave.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .touches = touches_by_growth,
+    .per_tick = true,
+    .lasts = true,
 };

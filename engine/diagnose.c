@@ -13,36 +13,150 @@ static bool is_symptom(const struct report *report, const struct finding *findin
 }
 
 /* One cause gives one finding. */
-static void drop_symptoms(struct report *report)
+static void conclude(struct report *report)
 {
     for (size_t i = report->finding_count; i-- > 0;)
         if (is_symptom(report, &report->findings[i]))
             report_remove_finding(report, i);
+    report_sort(report);
 }
 
-void diagnose(const struct window *window, const struct config *config, struct report *report)
+static void open_report(struct report *report, const struct window *window)
 {
     const struct kernel_settings *settings = sample_only(&window->after, TABLE_SETTINGS);
     report_clear(report);
     text_copy(report->host, sizeof report->host, settings->hostname[0] ? settings->hostname : UNKNOWN_HOST);
     report->window_seconds =
         value_or(window_seconds(window, TABLE_CPU_TIMES), window_seconds(window, TABLE_MEMORY));
+}
 
+/* Returns false if the detector is switched off. */
+static bool open_inquiry(struct inquiry *inquiry, const struct detector *detector,
+                         const struct windows *windows, const struct config *config, struct report *report)
+{
+    const struct window *window = detector->per_tick ? windows->tick : windows->longer;
+    *inquiry = (struct inquiry){
+        .detector = detector,
+        .window = window,
+        .before = &window->before,
+        .after = &window->after,
+        .thresholds = config_thresholds(config, detector),
+        .report = report,
+        .coverage = report_add_coverage(report, &(struct coverage){.detector = detector}),
+    };
+    if (!config_enabled(config, detector))
+        inquiry_unchecked(inquiry, "it is switched off in the configuration");
+    return config_enabled(config, detector);
+}
+
+static const char *why_no_job(const struct window *window)
+{
+    const struct process_view *view = sample_only(&window->after, TABLE_PROCESS_VIEW);
+    if (!value_known(window_seconds(window, TABLE_PROCESS_VIEW)))
+        return "it takes two samples of a job's processes, some time apart";
+    return view->hides_others == 1 ? "no job is visible, and /proc hides other users' processes (hidepid)"
+                                   : "no job is running";
+}
+
+void diagnose_node(const struct windows *windows, const struct config *config, struct report *report)
+{
+    open_report(report, windows->longer);
     for (const struct detector *const *detector = config->detectors; *detector; detector++) {
-        struct inquiry inquiry = {
-            .detector = *detector,
-            .window = window,
-            .before = &window->before,
-            .after = &window->after,
-            .thresholds = config_thresholds(config, *detector),
-            .report = report,
-            .coverage = report_add_coverage(report, &(struct coverage){.detector = *detector}),
-        };
-        if (config_enabled(config, *detector))
+        struct inquiry inquiry;
+        if (!open_inquiry(&inquiry, *detector, windows, config, report))
+            continue;
+        if ((*detector)->detect)
             (*detector)->detect(&inquiry);
         else
-            inquiry_unchecked(&inquiry, "it is switched off in the configuration");
+            text_copy(inquiry.coverage->unchecked_reason, sizeof inquiry.coverage->unchecked_reason,
+                      why_no_job(windows->tick));
     }
-    drop_symptoms(report);
-    report_sort(report);
+    conclude(report);
+}
+
+void diagnose(const struct window *window, const struct config *config, struct report *report)
+{
+    diagnose_node(&(struct windows){window, window}, config, report);
+}
+
+void workloads_gather(struct workloads *job, const struct windows *windows, workload_filter *filter,
+                      const void *context)
+{
+    workload_gather(&job->tick, windows->tick, filter, context);
+    workload_gather(&job->longer, windows->longer, filter, context);
+}
+
+void workloads_free(struct workloads *job)
+{
+    workload_free(&job->tick);
+    workload_free(&job->longer);
+}
+
+static void take_from_node(struct inquiry *inquiry, const struct report *node)
+{
+    const struct detector *detector = inquiry->detector;
+    *inquiry->coverage = node->coverage[inquiry->report->coverage_count - 1];
+    FOR_EACH_ITEM(const struct finding, original, node->findings, node->finding_count) {
+        if (original->detector != detector)
+            continue;
+        struct finding finding = *original;
+        if (!detector->touches)
+            finding.severity = SEVERITY_RISK;
+        else if (!detector->touches(&finding, inquiry->job, inquiry->window))
+            continue;
+        if (finding.severity != original->severity) {
+            finding.delay_seconds = 0;
+            finding_summary(&finding, ". Nothing ties that to this job");
+        }
+        report_add_finding(inquiry->report, &finding);
+    }
+}
+
+void diagnose_job(const struct windows *windows, const struct workloads *job, const struct config *config,
+                  const struct report *node, struct report *report)
+{
+    open_report(report, windows->longer);
+    for (const struct detector *const *detector = config->detectors; *detector; detector++) {
+        struct inquiry inquiry;
+        if (!open_inquiry(&inquiry, *detector, windows, config, report))
+            continue;
+        inquiry.job = (*detector)->per_tick ? &job->tick : &job->longer;
+        if (!(*detector)->detect_job)
+            take_from_node(&inquiry, node);
+        else if (inquiry.job->activity_count > 0)
+            (*detector)->detect_job(&inquiry);
+        else
+            inquiry_unchecked(&inquiry, "the job's threads could not be followed");
+    }
+    conclude(report);
+}
+
+static void merge_finding(struct report *node, const struct finding *finding)
+{
+    FOR_EACH_ITEM(struct finding, listed, node->findings, node->finding_count) {
+        if (!finding_same(listed, finding))
+            continue;
+        if (finding->severity > listed->severity ||
+            (finding->severity == listed->severity && finding->weight > listed->weight))
+            *listed = *finding;
+        return;
+    }
+    report_add_finding(node, finding);
+}
+
+void diagnose_merge(struct report *node, const struct report *job, const struct config *config)
+{
+    for (size_t i = 0; i < node->coverage_count; i++) {
+        struct coverage *coverage = &node->coverage[i];
+        if (!coverage->detector->detect &&
+            !(coverage->checked && (coverage->unchecked_reason[0] || !job->coverage[i].checked)))
+            *coverage = job->coverage[i];
+    }
+    FOR_EACH_ITEM(const struct finding, finding, job->findings, job->finding_count) {
+        bool is_negligible =
+            finding->delay_seconds > 0 && finding->delay_seconds < config->values[CONFIG_LEAST_DELAY].number;
+        if (finding->detector->detect_job && !is_negligible)
+            merge_finding(node, finding);
+    }
+    conclude(node);
 }

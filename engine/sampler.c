@@ -26,6 +26,7 @@ struct source {
 
 struct sampler {
     enum sampling sampling;
+    const struct scope *scope;
     struct reader reader;
     struct window window;
     struct worker *worker;
@@ -72,6 +73,18 @@ void sampler_release(struct sampler **sampler)
     sampler_free(*sampler);
 }
 
+void sampler_follow(struct sampler *sampler, const struct scope *scope)
+{
+    sampler->scope = scope;
+}
+
+void sampler_hurry(struct sampler *sampler)
+{
+    for (size_t i = 0; collectors[i]; i++)
+        if (collectors[i]->slow)
+            sampler->sources[i].due_ns = 0;
+}
+
 /* Whole microseconds on both paths, so that a replay has exactly the window that the live run had. */
 static int64_t read_uptime_ns(struct reader *reader, int64_t now_ns)
 {
@@ -109,7 +122,8 @@ static bool has_rows(const struct sample *sample, const struct collector *collec
 static void account(struct sampler *sampler, size_t index, int64_t elapsed_ns)
 {
     const struct collector *collector = collectors[index];
-    bool success = has_rows(&sampler->window.after, collector);
+    /* Having no job to tell of is no failure. */
+    bool success = collector->purpose != FOR_NODE || has_rows(&sampler->window.after, collector);
     struct collector_cost *cost =
         sample_add(&sampler->window.after, TABLE_COLLECTOR_COSTS, 0, collector->name);
     cost->success = success;
@@ -143,8 +157,16 @@ static bool is_thorough(const struct sampler *sampler)
     return sampler->sampling == SAMPLING_THOROUGH || !sampler->reader.live;
 }
 
+static bool is_wanted(const struct sampler *sampler, const struct collector *collector)
+{
+    return collector->purpose == FOR_NODE ||
+           (sampler->scope && (collector->purpose == FOR_JOBS || sampler->scope->inspects));
+}
+
 static bool is_due(const struct sampler *sampler, size_t index)
 {
+    if (!is_wanted(sampler, collectors[index]))
+        return false;
     return is_thorough(sampler) || sampler->now_ns >= sampler->sources[index].due_ns ||
            (collectors[index]->follows_cpus && cpus_changed(&sampler->window));
 }
@@ -154,7 +176,7 @@ static void run_here(struct sampler *sampler, size_t index)
     struct window *window = &sampler->window;
     age_tables(window, collectors[index]);
     struct collection collection = {&sampler->reader, &window->after, sampler->sources[index].state,
-                                    is_thorough(sampler)};
+                                    is_thorough(sampler), sampler->scope};
     account(sampler, index, collector_run(collectors[index], &collection));
 }
 

@@ -154,6 +154,17 @@ int worker_fd(const struct worker *worker)
     return worker->ended_fd;
 }
 
+static void copy_inputs(struct worker *worker, const struct worker_pass *pass)
+{
+    uint64_t inputs = TABLE_BIT(TABLE_CPU_PLACES);
+    for (size_t i = 0; collectors[i]; i++)
+        if (pass->collectors & COLLECTOR_BIT(i))
+            inputs |= collectors[i]->inputs;
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        if (inputs & TABLE_BIT(table))
+            sample_copy_table(&worker->sample, pass->sample, table);
+}
+
 bool worker_request(struct worker *worker, const struct worker_pass *pass)
 {
     pthread_mutex_lock(&worker->lock);
@@ -162,7 +173,7 @@ bool worker_request(struct worker *worker, const struct worker_pass *pass)
         eventfd_t ended;
         eventfd_read(worker->ended_fd, &ended);
         reader_share_root(&worker->reader, pass->reader);
-        sample_copy_table(&worker->sample, pass->sample, TABLE_CPU_PLACES);
+        copy_inputs(worker, pass);
         worker->sample.uptime_ns = pass->sample->uptime_ns;
         worker->thorough = pass->thorough;
         worker->capturing = pass->reader->capture != NULL;

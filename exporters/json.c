@@ -2,6 +2,7 @@
 #include <nodelag/json.h>
 
 #include <nodelag/text.h>
+#include <string.h>
 
 static json_object *add(json_object *parent, const char *key, json_object *child)
 {
@@ -49,6 +50,43 @@ void json_add_number(json_object *parent, const char *key, double value)
     char digits[32];
     text_format(digits, sizeof digits, "%.15g", value);
     add(parent, key, json_object_new_double_s(value, digits));
+}
+
+void json_add_seconds(json_object *parent, const char *key, double seconds)
+{
+    json_add_number(parent, key,
+                    seconds == value_whole(seconds) ? seconds : value_whole(seconds * 1000 + 0.5) / 1000);
+}
+
+json_object *json_get(json_object *parent, const char *key, json_type type)
+{
+    json_object *child = NULL;
+    return json_object_object_get_ex(parent, key, &child) && json_object_is_type(child, type) ? child : NULL;
+}
+
+const char *json_get_text(json_object *parent, const char *key)
+{
+    json_object *text = json_get(parent, key, json_type_string);
+    return text ? json_object_get_string(text) : "";
+}
+
+void json_copy_text(json_object *parent, const char *key, char *out, size_t size)
+{
+    const char *text = json_get_text(parent, key);
+    text_sanitize(out, size, text, strlen(text));
+}
+
+double json_get_number(json_object *parent, const char *key)
+{
+    json_object *number = json_get(parent, key, json_type_double);
+    if (!number)
+        number = json_get(parent, key, json_type_int);
+    return number ? json_object_get_double(number) : ABSENT;
+}
+
+json_object *json_item(json_object *array, size_t index)
+{
+    return json_object_is_type(array, json_type_array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
 const char *json_text(json_object *object)

@@ -1,6 +1,23 @@
 /* A report as JSON. docs/reports.md describes the fields. */
 #include <nodelag/json.h>
 
+static void add_times(json_object *object, const struct finding *finding)
+{
+    if (finding->delay_seconds > 0) {
+        json_add_seconds(object, "delay_seconds", finding->delay_seconds);
+        json_add_text(object, "delay_kind", finding->detector->delay_kind);
+    }
+    if (finding->spell_count == 0)
+        return;
+    json_add_seconds(object, "held_seconds", finding->held_seconds);
+    json_object *spells = json_add_array(object, "spells");
+    for (size_t i = 0; i < finding->spell_count; i++) {
+        json_object *spell = json_add_object(spells, NULL);
+        json_add_seconds(spell, "from_seconds", finding->spells[i].from_seconds);
+        json_add_seconds(spell, "to_seconds", finding->spells[i].to_seconds);
+    }
+}
+
 static void add_finding(json_object *findings, const struct finding *finding, enum audience audience)
 {
     json_object *object = json_add_object(findings, NULL);
@@ -14,12 +31,21 @@ static void add_finding(json_object *findings, const struct finding *finding, en
     for (size_t i = 0; i < finding->evidence_count; i++)
         json_add_number(evidence, finding->evidence[i].name, finding->evidence[i].value);
     json_add_text(object, "remedy", finding->remedy);
+    add_times(object, finding);
 
     if (audience == AUDIENCE_LOCAL && finding->note_count > 0) {
         json_object *notes = json_add_object(object, "private");
         for (size_t i = 0; i < finding->note_count; i++)
             json_add_text(notes, finding->notes[i].name, finding->notes[i].text);
     }
+}
+
+void json_add_findings(json_object *document, const char *key, const struct report *report,
+                       enum audience audience)
+{
+    json_object *findings = json_add_array(document, key);
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
+        add_finding(findings, finding, audience);
 }
 
 static void add_coverage(json_object *document, const struct report *report)
@@ -44,9 +70,7 @@ json_object *json_of_report(const struct report *report, enum audience audience)
     json_add_text(document, "verdict", verdict_name(report_verdict(report)));
     json_add_number(document, "window_seconds", report->window_seconds);
 
-    json_object *findings = json_add_array(document, "findings");
-    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
-        add_finding(findings, finding, audience);
+    json_add_findings(document, "findings", report, audience);
     add_coverage(document, report);
     return document;
 }

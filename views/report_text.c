@@ -1,5 +1,5 @@
 /* A report as text. */
-#include <nodelag/views.h>
+#include "report_parts.h"
 
 #include <ctype.h>
 #include <nodelag/text.h>
@@ -22,7 +22,7 @@ static size_t count_checked(const struct report *report)
     return count;
 }
 
-static void write_verdict_word(struct terminal *out, enum verdict verdict)
+void write_verdict_word(struct terminal *out, enum verdict verdict, int width)
 {
     static const struct {
         const char *word;
@@ -34,29 +34,41 @@ static void write_verdict_word(struct terminal *out, enum verdict verdict)
         [VERDICT_UNKNOWN] = {"UNKNOWN", STYLE_BOLD},
     };
     terminal_styled(out, looks[verdict].style, looks[verdict].word);
+    if (width > 0)
+        buffer_printf(&out->text, "%*s", width - (int)strlen(looks[verdict].word), "");
 }
 
-static void write_verdict(struct terminal *out, const struct report *report)
+struct tally tally_of(const struct report *report)
 {
     size_t harms = count_findings(report, SEVERITY_HARM), risks = count_findings(report, SEVERITY_RISK);
-    char found[128] = "";
+    struct tally found = {""};
     if (harms > 0)
-        text_append_item(found, sizeof found, "%zu cause%s of delay", harms, units_plural((double)harms));
+        text_append_item(found.text, sizeof found.text, "%zu cause%s of delay", harms,
+                         units_plural((double)harms));
     if (risks > 0)
-        text_append_item(found, sizeof found, "%zu risk%s", risks, units_plural((double)risks));
+        text_append_item(found.text, sizeof found.text, "%zu risk%s", risks, units_plural((double)risks));
     if (report_verdict(report) == VERDICT_CLEAN)
-        text_format(found, sizeof found, "no cause of delay (%zu of %zu checked)", count_checked(report),
-                    report->coverage_count);
+        text_format(found.text, sizeof found.text, "no cause of delay (%zu of %zu checked)",
+                    count_checked(report), report->coverage_count);
     if (report_verdict(report) == VERDICT_UNKNOWN)
-        text_format(found, sizeof found, "nothing that can be checked");
+        text_format(found.text, sizeof found.text, "nothing that can be checked");
+    return found;
+}
 
-    const char *host = text_equal(report->host, UNKNOWN_HOST) ? "an unnamed node" : report->host;
-    write_verdict_word(out, report_verdict(report));
-    if (value_known(report->window_seconds))
-        terminal_paragraph(out, ": ", "  ", "in %s, %s showed %s.", SECONDS(report->window_seconds), host,
-                           found);
-    else
-        terminal_paragraph(out, ": ", "  ", "a snapshot of %s shows %s.", host, found);
+static void write_times(struct terminal *out, const struct finding *finding)
+{
+    char spells[400] = "";
+    for (size_t i = 0; i < finding->spell_count; i++)
+        text_append_item(spells, sizeof spells, "%s to %s", SECONDS(finding->spells[i].from_seconds),
+                         SECONDS(finding->spells[i].to_seconds));
+    if (spells[0])
+        terminal_paragraph(out, "      When: ", "        ", "%s into the job%s.", spells,
+                           finding->detector->lasts && finding->severity == SEVERITY_HARM
+                               ? "; the effect outlasts that"
+                               : "");
+    if (finding->delay_seconds > 0)
+        terminal_paragraph(out, "      Delay: ", "        ", "%s %s.", SECONDS(finding->delay_seconds),
+                           finding->detector->delay_kind);
 }
 
 static void write_finding(struct terminal *out, const struct finding *finding, bool verbose)
@@ -74,6 +86,7 @@ static void write_finding(struct terminal *out, const struct finding *finding, b
         terminal_paragraph(out, "      ", "        ", "%c%s: %s", toupper((unsigned char)note->name[0]),
                            note->name + 1, note->text);
     }
+    write_times(out, finding);
     if (verbose && finding->evidence_count > 0) {
         char evidence[1024] = "";
         for (size_t i = 0; i < finding->evidence_count; i++)
@@ -99,7 +112,7 @@ static void write_unchecked_in_full(struct terminal *out, const struct report *r
 }
 
 /* One line, with as many ids as fit. */
-static void write_unchecked(struct terminal *out, const struct report *report)
+static void write_unchecked_in_brief(struct terminal *out, const struct report *report)
 {
     char line[TERMINAL_COLUMNS + 1] = "Not checked: ", *ids = line + strlen(line);
     size_t room = sizeof line - strlen(line), more = 0;
@@ -123,14 +136,30 @@ static void write_unchecked(struct terminal *out, const struct report *report)
     buffer_add_text(&out->text, "\n");
 }
 
-void view_check(struct terminal *out, const struct report *report, const struct sample *sample, bool verbose)
+void write_findings(struct terminal *out, const struct report *report, bool verbose)
 {
-    write_verdict(out, report);
     FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
         write_finding(out, finding, verbose);
-    view_memory_bars(out, sample);
+}
+
+void write_unchecked(struct terminal *out, const struct report *report, bool verbose)
+{
     if (verbose)
         write_unchecked_in_full(out, report);
     else
-        write_unchecked(out, report);
+        write_unchecked_in_brief(out, report);
+}
+
+void view_check(struct terminal *out, const struct report *report, const struct sample *sample, bool verbose)
+{
+    const char *host = text_equal(report->host, UNKNOWN_HOST) ? "an unnamed node" : report->host;
+    write_verdict_word(out, report_verdict(report), 0);
+    if (value_known(report->window_seconds))
+        terminal_paragraph(out, ": ", "  ", "in %s, %s showed %s.", SECONDS(report->window_seconds), host,
+                           tally_of(report).text);
+    else
+        terminal_paragraph(out, ": ", "  ", "a snapshot of %s shows %s.", host, tally_of(report).text);
+    write_findings(out, report, verbose);
+    view_memory_bars(out, sample);
+    write_unchecked(out, report, verbose);
 }

@@ -8,6 +8,9 @@
 #define CLEANUP(function) __attribute__((cleanup(function)))
 #define PRINTF_LIKE(format_index, first_index) __attribute__((format(printf, format_index, first_index)))
 
+#define FOR_EACH_ITEM(type, item, items, count) \
+    for (type *item = (items); (item) && (item) < (items) + (count); (item)++)
+
 /* Passes on what a library allocated, or exits with "out of memory". */
 void *alloc_check(void *memory) __attribute__((returns_nonnull));
 void *alloc_zeroed(size_t size) __attribute__((returns_nonnull));

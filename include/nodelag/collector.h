@@ -4,6 +4,7 @@
 #include <nodelag/reader.h>
 #include <nodelag/sample.h>
 #include <nodelag/scan.h>
+#include <nodelag/scope.h>
 
 #define CPU_DIRECTORY "sys/devices/system/cpu"
 #define NODE_DIRECTORY "sys/devices/system/node"
@@ -11,11 +12,12 @@
 /* One run of one collector. */
 struct collection {
     struct reader *reader;
-    /* The collector's own tables are empty. It may read TABLE_CPU_PLACES and, unless it is slow, the tables
-     * of the collectors before it. */
+    /* The collector's own tables are empty. It may read those of the collectors before it or, if it is slow,
+     * TABLE_CPU_PLACES and its `inputs`. */
     struct sample *sample;
-    void *state;   /* the collector's own, zeroed at first */
-    bool thorough; /* a one-off: read everything, with no taking turns */
+    void *state;               /* the collector's own, zeroed at first */
+    bool thorough;             /* a one-off: read everything, with no taking turns */
+    const struct scope *scope; /* a slow collector has none */
 };
 
 struct collector {
@@ -27,6 +29,13 @@ struct collector {
     unsigned period_seconds; /* 0 for every tick */
     bool follows_cpus;       /* also runs when a CPU comes or goes */
     bool slow;               /* can sleep or interrupt other CPUs, so it runs on the worker thread */
+
+    uint64_t inputs; /* the tables that a slow collector needs a copy of */
+    enum {
+        FOR_NODE,
+        FOR_JOBS,
+        FOR_INSPECTION
+    } purpose; /* the last two run only where the scope asks */
 
     size_t state_size;
     void (*release)(void *state);
@@ -42,6 +51,9 @@ extern const struct collector collector_cpu_clock, collector_cpu_times, collecto
     collector_powercap, collector_pressure, collector_schedstat, collector_settings, collector_softnet,
     collector_sysv_shm, collector_tcp, collector_thermal, collector_tmpfs, collector_topology,
     collector_vmstat;
+
+extern const struct collector collector_network_mounts, collector_process_details, collector_processes,
+    collector_sockets;
 
 /* Parsers that serve more than one source. */
 void meminfo_parse(const char *text, unsigned skipped_words, struct memory *memory);

@@ -4,12 +4,14 @@
 #include <nodelag/report.h>
 #include <nodelag/setting.h>
 #include <nodelag/window.h>
+#include <nodelag/workload.h>
 
 /* One run of one detector. */
 struct inquiry {
     const struct detector *detector;
     const struct window *window;
     const struct sample *before, *after; /* the window's */
+    const struct workload *job;          /* set for detect_job() */
     const struct setting_value *thresholds;
     struct report *report;
     struct coverage *coverage;
@@ -24,12 +26,24 @@ struct detector {
     const char *remedy;
     const struct setting *thresholds;
     size_t threshold_count;
+    /* A detector has either of these, or both. */
     void (*detect)(struct inquiry *inquiry);
+    void (*detect_job)(struct inquiry *inquiry);
+    /*
+     * Whether one of detect()'s findings touched a job; it may lower the severity. Without this, nothing ties
+     * it to any job in particular, and it is a risk to all.
+     */
+    bool (*touches)(struct finding *finding, const struct workload *job, const struct window *window);
+    const char *delay_kind; /* what its measured delay is: "waiting for a CPU" */
 
     /* Ids whose findings are symptoms of this one's harm, and are left out beside it. Ends with NULL. */
     const char *const *explains;
     /* The daemon waits for a second window in a row before it reports harm. */
     bool needs_two_windows;
+    /* It is judged from one sample to the next even when those are close, as threads come and go. */
+    bool per_tick;
+    /* The job stays slow after the evidence has stopped. */
+    bool lasts;
     /* Taking the node out of service would not help, so `--fail-on node` passes over it. */
     bool outside_the_node;
 };
@@ -44,6 +58,9 @@ double inquiry_threshold_over(const struct inquiry *inquiry, size_t index, doubl
 
 /* Starts a finding. The pointer lasts until the next one. */
 struct finding *inquiry_report(struct inquiry *inquiry, enum severity severity);
+
+/* Starts a finding of harm whose delay was measured. */
+struct finding *inquiry_report_delay(struct inquiry *inquiry, double delay_seconds, double of_seconds);
 
 /* A detector calls one of these, or both if it saw only a part. The first reason given stands. */
 void inquiry_checked(struct inquiry *inquiry);

@@ -18,9 +18,24 @@ extern const struct detector detector_cache_bloat, detector_cpu_frequency_low, d
     detector_numa_balancing_overhead, detector_numa_memory_imbalance, detector_pcie_link_degraded,
     detector_slow_clocksource, detector_swapping, detector_tcp_loss_stall, detector_tmpfs_leftover;
 
+extern const struct detector detector_cpu_binding_overlap, detector_cpu_oversubscribed,
+    detector_cpu_quota_throttle, detector_cpu_sibling_contention, detector_cpu_stray_process,
+    detector_filesystem_stall, detector_memory_limit_thrash, detector_mpi_transport_fallback,
+    detector_shm_backing_file, detector_writeback_stall;
+
+/* Ways for a detector's `touches` to tie a node's finding to a job. */
+bool touches_by_cpus(struct finding *finding, const struct workload *job, const struct window *window);
+bool touches_by_growth(struct finding *finding, const struct workload *job, const struct window *window);
+bool touches_by_faults(struct finding *finding, const struct workload *job, const struct window *window);
+bool touches_by_major_faults(struct finding *finding, const struct workload *job,
+                             const struct window *window);
+bool touches_by_rdma(struct finding *finding, const struct workload *job, const struct window *window);
+
 /* Reasons that several detectors give. */
 #define NO_VMSTAT "/proc/vmstat cannot be read"
 #define NO_CPU_TIMES "/proc/stat cannot be read"
+#define CANNOT_INSPECT \
+    "only 'nodelag run' and 'nodelag check', as the job's user or root, can look into ranks"
 #define NO_NUMA_NODES "the kernel lists no NUMA nodes"
 #define NO_RDMA_PORTS "there is no InfiniBand or RoCE port"
 

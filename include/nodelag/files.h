@@ -8,3 +8,6 @@ int files_make_directories(int base, const char *path);
 int files_make_parents(int base, const char *path);
 
 int files_write_all(int fd, const char *bytes, size_t length);
+
+/* A sampler keeps files open, and their number grows with the machine. */
+void files_raise_limit(void);

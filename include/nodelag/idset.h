@@ -25,6 +25,15 @@ int idset_next(const struct idset *set, int id);
 int idset_parse_list(const char *text, struct idset *set);
 int idset_parse_mask(const char *text, struct idset *set);
 
+/* A set that is small enough to keep for every thread. It holds the first 1,024 CPUs. */
+struct cpu_mask {
+    uint64_t words[16];
+};
+
+void cpu_mask_from(struct cpu_mask *mask, const struct idset *set);
+void idset_add_mask(struct idset *set, const struct cpu_mask *mask);
+bool idset_overlaps(const struct idset *left, const struct idset *right);
+
 struct idset_text {
     char text[96];
 };

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nodelag/alloc.h>
+#include <nodelag/idset.h>
 #include <nodelag/rows.h>
 #include <stdbool.h>
 
@@ -40,6 +41,11 @@ struct private_note {
     char text[320];
 };
 
+/* A stretch of a job's time, in seconds from its start. */
+struct spell {
+    double from_seconds, to_seconds;
+};
+
 struct finding {
     const struct detector *detector;
     enum severity severity;
@@ -51,7 +57,19 @@ struct finding {
     size_t evidence_count;
     struct private_note notes[3];
     size_t note_count;
+
+    struct idset cpus;    /* those that it bears on, where that ties it to a job */
+    double weight;        /* a rough share of the time lost, for ranking only */
+    double delay_seconds; /* what the kernel measured, for the thread that had it worst; 0 if nothing */
+
+    /* In a job's report only. With more spells than fit, the nearest are joined. */
+    double held_seconds;
+    struct spell spells[8];
+    size_t spell_count;
 };
+
+/* The weight of a finding whose cost the counters do not tell. */
+#define UNMEASURED_WEIGHT 0.3
 
 void finding_subject(struct finding *finding, const char *format, ...) PRINTF_LIKE(2, 3);
 
@@ -62,6 +80,9 @@ void finding_remedy(struct finding *finding, const char *format, ...) PRINTF_LIK
 /* Names must be static. An absent value, or an empty text, is left out. */
 void finding_evidence(struct finding *finding, const char *name, double value);
 void finding_private(struct finding *finding, const char *name, const char *text);
+
+/* A piece of its evidence, or ABSENT. */
+double finding_value(const struct finding *finding, const char *name);
 
 /* Whether two findings name the same cause on the same hardware. */
 bool finding_same(const struct finding *left, const struct finding *right);
@@ -85,17 +106,16 @@ struct report {
     size_t coverage_count, coverage_capacity;
 };
 
-#define FOR_EACH_ITEM(type, item, items, count) \
-    for (type *item = (items); (item) && (item) < (items) + (count); (item)++)
-
 /* The pointers last until the next of their kind is added. */
 struct finding *report_add_finding(struct report *report, const struct finding *finding);
 struct coverage *report_add_coverage(struct report *report, const struct coverage *coverage);
 void report_remove_finding(struct report *report, size_t index);
 
-/* Worst first: harm before risk, then in the order of the detector table. */
+/* Worst first: harm before risk, then by weight, then in the order of the detector table. */
 void report_sort(struct report *report);
 enum verdict report_verdict(const struct report *report);
+
+void report_copy(struct report *to, const struct report *from);
 
 /* Takes over all but the findings. */
 void report_copy_coverage(struct report *to, const struct report *from);

@@ -28,7 +28,7 @@ struct vmstat {
     double thp_faults, thp_fallbacks, thp_charge_fallbacks;
     double swapped_in_pages, swapped_out_pages;
     double numa_pte_updates, numa_hint_faults, numa_migrated_pages;
-    double page_cache_drops, slab_drops;
+    double page_cache_drops, slab_drops, written_pages;
 };
 
 struct dentries {
@@ -54,11 +54,12 @@ struct cpu_time {
 };
 
 struct tasks {
-    double runnable, blocked, context_switches;
+    double runnable, blocked, context_switches, forks;
 };
 
 struct load {
     double one_minute_hundredths, five_minute_hundredths, fifteen_minute_hundredths;
+    double last_pid;
 };
 
 struct run_queue {

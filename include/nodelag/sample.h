@@ -1,6 +1,8 @@
 /* A sample: one table for each kind of reading, each with its own time and outcome. */
 #pragma once
 
+#include <nodelag/alloc.h>
+#include <nodelag/job_rows.h>
 #include <nodelag/rows.h>
 #include <nodelag/value.h>
 #include <stddef.h>
@@ -30,6 +32,15 @@ enum table_id {
     TABLE_PCIE_LINKS,
     TABLE_TMPFS_MOUNTS,
     TABLE_SYSV_SHM,
+    TABLE_PROCESSES,
+    TABLE_THREADS,
+    TABLE_RUNNING_JOBS,
+    TABLE_PROCESS_VIEW,
+    TABLE_CGROUPS,
+    TABLE_NETWORKS,
+    TABLE_SOCKET_USES,
+    TABLE_NETWORK_MOUNTS,
+    TABLE_PROCESS_DETAILS,
     TABLE_COLLECTOR_COSTS,
     TABLE_COUNT
 };
@@ -79,6 +90,15 @@ const void *sample_next(const struct sample *sample, enum table_id table, const 
 /* The row of a one-row table, or of the same key in this sample. Where there is none, all of it is absent. */
 const void *sample_only(const struct sample *sample, enum table_id table);
 const void *sample_match(const struct sample *sample, enum table_id table, const void *row);
+
+/* For the collectors that keep a table from tick to tick, and change it in place. */
+void *sample_edit(struct sample *sample, enum table_id table, int id);
+void sample_reset_row(enum table_id table, void *row); /* all but its id */
+typedef bool row_filter(void *row, void *context);
+void sample_keep_rows(struct sample *sample, enum table_id table, row_filter *keep, void *context);
+
+#define FOR_EACH_EDITED(type, row, sample, table) \
+    FOR_EACH_ITEM(type, row, (type *)(sample)->tables[table].rows, (sample)->tables[table].count)
 
 void sample_clear_table(struct sample *sample, enum table_id table);
 void sample_copy_table(struct sample *to, const struct sample *from, enum table_id table);

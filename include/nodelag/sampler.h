@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nodelag/capture.h>
+#include <nodelag/scope.h>
 #include <nodelag/window.h>
 
 enum sampling {
@@ -14,6 +15,12 @@ struct sampler;
 int sampler_new(enum sampling sampling, struct sampler **out);
 void sampler_free(struct sampler *sampler);
 void sampler_release(struct sampler **sampler); /* for CLEANUP() */
+
+/* Without a scope no process is read. It is borrowed, and may be changed between samples. */
+void sampler_follow(struct sampler *sampler, const struct scope *scope);
+
+/* Makes every source due, for the last sample of a job. */
+void sampler_hurry(struct sampler *sampler);
 
 /*
  * A sample takes two steps, so that an event loop can serve in between. sampler_begin() reads what is quick.

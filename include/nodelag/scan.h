@@ -22,6 +22,9 @@ bool word_is(struct word word, const char *text);
 /* ABSENT unless the whole word is a number. */
 double word_number(struct word word, unsigned base);
 
+/* A process or thread number, or -1. */
+int word_pid(struct word word);
+
 /* The N of a word like "cpuN", or -1. */
 int word_id(struct word word, const char *prefix);
 

@@ -2,11 +2,26 @@
 #pragma once
 
 #include <nodelag/config.h>
+#include <nodelag/job.h>
 #include <nodelag/terminal.h>
 
 /* What `nodelag check` prints: the verdict, the findings, the NUMA bars, and what could not be checked. */
 void view_check(struct terminal *out, const struct report *report, const struct sample *sample, bool verbose);
 void view_memory_bars(struct terminal *out, const struct sample *sample);
+
+void view_job_report(struct terminal *out, const struct job_report *report, bool verbose);
+
+/* What ends a job's output: one line, unless there is something to say. */
+void view_job_ending(struct terminal *out, const struct job_report *report, bool verbose);
+
+struct job_line {
+    char id[JOB_ID_SIZE], findings[400];
+    bool running;
+    double started_unix_seconds, seconds;
+    enum verdict verdict;
+};
+void view_job_heading(struct terminal *out, bool has_jobs);
+void view_job_line(struct terminal *out, const struct job_line *job);
 
 void view_detector(struct terminal *out, const struct config *config, const struct detector *detector);
 void view_detector_list(struct terminal *out, const struct config *config);

@@ -1,0 +1,260 @@
+/* The cgroups of the followed processes, v1 or v2, with all their parents: throttling, limit hits and
+ * cpusets. */
+#include "process_table.h"
+
+#include <nodelag/mounts.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+#define NO_LIMIT_FROM 0x1p62 /* v1 writes "no limit" as nearly 2^63 */
+
+static const char *const controller_names[CONTROLLER_COUNT] = {"cpu", "memory", "cpuset"};
+
+static bool lists(struct word list, const char *name)
+{
+    char items[256], item[WORD_SIZE];
+    text_format(items, sizeof items, "%.*s", (int)list.length, list.start);
+    for (const char *rest = items; text_next_item(&rest, item, sizeof item);)
+        if (text_equal(item, name))
+            return true;
+    return false;
+}
+
+/* A controller that has a v1 hierarchy is absent from v2. */
+static void find_mounts(struct process_table *table)
+{
+    CLEANUP(buffer_free) struct buffer relevant = {0};
+    const char *text = "";
+    struct mount mount;
+    reader_peek(table->reader, &text, "proc/self/mountinfo");
+    FOR_EACH_LINE(line, text) {
+        if (!mount_parse(line, &mount) || !(word_is(mount.type, "cgroup") || word_is(mount.type, "cgroup2")))
+            continue;
+        buffer_printf(&relevant, "%.*s\n", (int)strcspn(line, "\n"), line);
+        for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++) {
+            struct cgroup_mount *chosen = &table->mounts[controller];
+            bool is_v2 = word_is(mount.type, "cgroup2");
+            if (is_v2 ? chosen->point[0] != '\0'
+                      : !lists(mount.options, controller_names[controller]) ||
+                            (chosen->point[0] && !chosen->is_v2))
+                continue;
+            char path[PATH_MAX];
+            mount_unescape(mount.point, path);
+            text_copy(chosen->point, sizeof chosen->point, path + (path[0] == '/'));
+            mount_unescape(mount.root, path);
+            text_copy(chosen->root, sizeof chosen->root, path);
+            chosen->is_v2 = is_v2;
+        }
+    }
+    reader_record(table->reader, buffer_text(&relevant), "proc/self/mountinfo");
+    table->mounts_tick = table->tick;
+}
+
+/* Lines read "4:cpu,cpuacct:/path", or "0::/path" for v2. */
+static bool find_directory(const struct cgroup_mount *mount, const char *text, const char *controller,
+                           char *out, size_t size)
+{
+    FOR_EACH_LINE(line, text) {
+        const char *end = line + strcspn(line, "\n"), *first = memchr(line, ':', (size_t)(end - line));
+        const char *second = first ? memchr(first + 1, ':', (size_t)(end - first - 1)) : NULL;
+        if (!second ||
+            !(mount->is_v2 ? second == first + 1
+                           : lists((struct word){first + 1, (size_t)(second - first - 1)}, controller)))
+            continue;
+        char path[PATH_MAX];
+        text_format(path, sizeof path, "%.*s", (int)(end - second - 1), second + 1);
+        if (!path_is_within(path, mount->root) || strstr(path, "/.."))
+            return false;
+        const char *below = path + (text_equal(mount->root, "/") ? 0 : strlen(mount->root));
+        text_format(out, size, "%s%s", mount->point, text_equal(below, "/") ? "" : below);
+        return strlen(out) < size - 1;
+    }
+    return false;
+}
+
+/* The id comes from the path, so that a cgroup that vanishes and returns keeps it. */
+static struct cgroup *cgroup_at(struct process_table *table, const char *directory)
+{
+    uint32_t hash = 2166136261u; /* FNV-1a */
+    for (const char *at = directory; *at; at++)
+        hash = (hash ^ (uint8_t)*at) * 16777619u;
+    for (int id = (int)(hash >> 2) + 1;; id++) {
+        struct cgroup *cgroup = sample_add(&table->known, TABLE_CGROUPS, id, NULL);
+        if (!cgroup->directory[0])
+            text_copy(cgroup->directory, sizeof cgroup->directory, directory);
+        if (text_equal(cgroup->directory, directory))
+            return cgroup;
+    }
+}
+
+/* Returns the id of the innermost. */
+static int add_with_parents(struct process_table *table, enum controller controller, char *directory)
+{
+    const struct cgroup_mount *mount = &table->mounts[controller];
+    int parent = NO_CGROUP;
+    for (char *end = directory + strlen(mount->point);; end += 1 + strcspn(end + 1, "/")) {
+        char cut = *end;
+        *end = '\0';
+        struct cgroup *cgroup = cgroup_at(table, directory);
+        cgroup->parent = parent;
+        cgroup->is_v2 = mount->is_v2;
+        cgroup->controls[controller] = true;
+        cgroup->used_ns = table->now_ns;
+        parent = cgroup->id;
+        *end = cut;
+        if (!cut)
+            return parent;
+    }
+}
+
+void cgroups_attach(struct process_table *table, struct process *process, const char *borrowed)
+{
+    char text[4096];
+    text_copy(text, sizeof text, borrowed);
+    if (table->mounts_tick == 0 || (table->thorough && table->mounts_tick != table->tick))
+        find_mounts(table);
+
+    for (enum controller controller = 0; controller < CONTROLLER_COUNT; controller++) {
+        const struct cgroup_mount *mount = &table->mounts[controller];
+        char directory[sizeof((struct cgroup *)0)->directory];
+        bool found = mount->point[0] &&
+                     find_directory(mount, text, controller_names[controller], directory, sizeof directory);
+        process->cgroups[controller] = found ? add_with_parents(table, controller, directory) : NO_CGROUP;
+    }
+}
+
+static void read_cpu(struct reader *reader, struct cgroup *cgroup)
+{
+    struct throttling {
+        double periods, throttled_periods, throttled_us, throttled_ns;
+    } stat = {ABSENT, ABSENT, ABSENT, ABSENT};
+    static const struct scan_key keys[] = {
+        SCAN_KEY("nr_periods", struct throttling, periods, KEY_PLAIN),
+        SCAN_KEY("nr_throttled", struct throttling, throttled_periods, KEY_PLAIN),
+        SCAN_KEY("throttled_usec", struct throttling, throttled_us, KEY_PLAIN),
+        SCAN_KEY("throttled_time", struct throttling, throttled_ns, KEY_PLAIN),
+    };
+    const char *text;
+    if (reader_read(reader, &text, "%s/cpu.stat", cgroup->directory) < 0)
+        return;
+    scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), &stat);
+    cgroup->periods = stat.periods;
+    cgroup->throttled_periods = stat.throttled_periods;
+    cgroup->throttled_ns = value_or(stat.throttled_ns, stat.throttled_us * 1000);
+    if (!(stat.throttled_periods > 0))
+        return;
+
+    if (!cgroup->is_v2) {
+        cgroup->quota_us = reader_number(reader, "%s/cpu.cfs_quota_us", cgroup->directory);
+        cgroup->period_us = reader_number(reader, "%s/cpu.cfs_period_us", cgroup->directory);
+    } else if (reader_read(reader, &text, "%s/cpu.max", cgroup->directory) == 0) {
+        cgroup->quota_us = scan_number(&text);
+        cgroup->period_us = scan_number(&text);
+    }
+}
+
+static double read_limit(struct reader *reader, const struct cgroup *cgroup)
+{
+    const char *directory = cgroup->directory;
+    if (!cgroup->is_v2) {
+        double limit = reader_number(reader, "%s/memory.limit_in_bytes", directory);
+        return limit < NO_LIMIT_FROM ? limit : ABSENT;
+    }
+    double max = reader_number(reader, "%s/memory.max", directory),
+           high = reader_number(reader, "%s/memory.high", directory);
+    return value_or(value_min(max, high), value_or(max, high));
+}
+
+static double read_hits(struct reader *reader, const struct cgroup *cgroup)
+{
+    /* Where the two v1 limits are equal, as Slurm sets them, only the second counts the hits. */
+    if (!cgroup->is_v2)
+        return reader_number(reader, "%s/memory.failcnt", cgroup->directory) +
+               value_or(reader_number(reader, "%s/memory.memsw.failcnt", cgroup->directory), 0);
+
+    /* Since Linux 5.2 memory.events counts the children's too. */
+    static const struct scan_key keys[] = {{"max", 3, 0, KEY_SUMMED}, {"high", 4, 0, KEY_SUMMED}};
+    double hits = ABSENT;
+    const char *text;
+    if (reader_read(reader, &text, "%s/memory.events.local", cgroup->directory) == 0 ||
+        reader_read(reader, &text, "%s/memory.events", cgroup->directory) == 0)
+        scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), &hits);
+    return hits;
+}
+
+static void read_refaults(struct reader *reader, struct cgroup *cgroup)
+{
+    struct faults {
+        double refaults, major;
+    } stat = {ABSENT, ABSENT};
+    static const struct scan_key keys[] = {
+        SCAN_KEY("workingset_refault", struct faults, refaults, KEY_SUMMED),
+        SCAN_KEY("workingset_refault_file", struct faults, refaults, KEY_SUMMED),
+        SCAN_KEY("workingset_refault_anon", struct faults, refaults, KEY_SUMMED),
+        SCAN_KEY("pgmajfault", struct faults, major, KEY_PLAIN), /* all that an old v1 has */
+    };
+    const char *text;
+    if (reader_read(reader, &text, "%s/memory.stat", cgroup->directory) < 0)
+        return;
+    scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), &stat);
+    cgroup->refaulted_pages = value_or(stat.refaults, stat.major);
+}
+
+static void read_cpuset(struct reader *reader, struct cgroup *cgroup)
+{
+    const char *text;
+    struct idset cpus;
+    if (reader_read(reader, &text, "%s/%s", cgroup->directory,
+                    cgroup->is_v2 ? "cpuset.cpus.effective" : "cpuset.effective_cpus") == 0 &&
+        idset_parse_list(text, &cpus) == 0)
+        cpu_mask_from(&cgroup->cpuset, &cpus);
+}
+
+/* Reads a cgroup and its parents, each once a tick. Returns whether any has ever hit a memory limit. */
+static bool poll_chain(struct process_table *table, int id)
+{
+    bool has_hit = false;
+    for (struct cgroup *cgroup; (cgroup = sample_edit(&table->known, TABLE_CGROUPS, id));
+         id = cgroup->parent) {
+        if (cgroup->read_tick != table->tick) {
+            bool is_first = cgroup->read_tick == 0;
+            cgroup->read_tick = table->tick;
+            if (cgroup->controls[CONTROLLER_CPU])
+                read_cpu(table->reader, cgroup);
+            if (cgroup->controls[CONTROLLER_MEMORY])
+                cgroup->limit_hits = value_or(read_hits(table->reader, cgroup), cgroup->limit_hits);
+            if (cgroup->limit_hits > 0)
+                cgroup->limit_bytes = value_or(read_limit(table->reader, cgroup), cgroup->limit_bytes);
+            if (cgroup->controls[CONTROLLER_CPUSET] &&
+                (is_first || table->thorough || table->waiting_ticks > 0))
+                read_cpuset(table->reader, cgroup);
+        }
+        has_hit |= cgroup->limit_hits > 0;
+    }
+    return has_hit;
+}
+
+static bool is_worth_keeping(void *row, void *context)
+{
+    const struct cgroup *cgroup = row;
+    const struct process_table *table = context;
+    return cgroup->read_tick == table->tick || table->now_ns - cgroup->used_ns < LINGER_NS;
+}
+
+/* A cgroup whose files have vanished keeps its last values. */
+void cgroups_poll(struct process_table *table)
+{
+    FOR_EACH_ROW(struct process, process, &table->known, TABLE_PROCESSES) {
+        if (!process->followed)
+            continue;
+        poll_chain(table, process->cgroups[CONTROLLER_CPU]);
+        poll_chain(table, process->cgroups[CONTROLLER_CPUSET]);
+        /* memory.stat is costly, and means nothing until a limit has been hit. */
+        struct cgroup *own = sample_edit(&table->known, TABLE_CGROUPS, process->cgroups[CONTROLLER_MEMORY]);
+        if (own && poll_chain(table, own->id) && own->refaults_tick != table->tick) {
+            own->refaults_tick = table->tick;
+            read_refaults(table->reader, own);
+        }
+    }
+    sample_keep_rows(&table->known, TABLE_CGROUPS, is_worth_keeping, table);
+}

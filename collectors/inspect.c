@@ -1,0 +1,186 @@
+/* Looks into a live process. Only what is picked out here can reach a report or a capture. */
+#include "inspect.h"
+
+#include <nodelag/descriptors.h>
+#include <nodelag/mounts.h>
+#include <nodelag/text.h>
+#include <pwd.h>
+#include <string.h>
+
+void inspect_command(struct reader *reader, const struct process *process, struct process_details *details)
+{
+    const char *text;
+    if (reader_peek(reader, &text, "proc/%d/cmdline", process->id) == 0) {
+        char line[sizeof details->command_line];
+        size_t length = reader->text.length < sizeof line ? reader->text.length : sizeof line;
+        for (size_t i = 0; i < length; i++)
+            line[i] = (char)(text[i] ? text[i] : ' ');
+        while (length > 0 && line[length - 1] == ' ')
+            length--;
+        text_escape(details->command_line, sizeof details->command_line - strlen("..."), line, length);
+        if (reader->text.length > sizeof line)
+            text_append(details->command_line, sizeof details->command_line, "...");
+    }
+
+    char storage[4096];
+    struct passwd entry, *found = NULL;
+    if (value_known(process->uid) &&
+        getpwuid_r((uid_t)process->uid, &entry, storage, sizeof storage, &found) == 0 && found)
+        text_escape(details->user, sizeof details->user, found->pw_name, strlen(found->pw_name));
+}
+
+static double environment_number(const char *environment, size_t length, const char *name)
+{
+    size_t name_length = strlen(name);
+    for (const char *entry = environment; entry < environment + length; entry += strlen(entry) + 1)
+        if (strncmp(entry, name, name_length) == 0 && entry[name_length] == '=')
+            return word_number((struct word){entry + name_length + 1, strlen(entry + name_length + 1)}, 10);
+    return ABSENT;
+}
+
+void inspect_environment(struct reader *reader, struct process_details *details)
+{
+    /* The first that matches is the innermost launcher. A batch script has SLURM_PROCID and no step size. */
+    static const struct {
+        const char *rank, *size;
+        enum launcher launcher;
+    } conventions[] = {
+        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE", LAUNCHER_OPEN_MPI},
+        {"MV2_COMM_WORLD_RANK", "MV2_COMM_WORLD_SIZE", LAUNCHER_HYDRA},
+        {"PMI_RANK", "MPI_LOCALNRANKS", LAUNCHER_HYDRA},
+        {"SLURM_PROCID", "SLURM_STEP_NUM_TASKS", LAUNCHER_SLURM},
+        {"FLUX_TASK_RANK", "FLUX_JOB_SIZE", LAUNCHER_UNKNOWN},
+        {"PMI_RANK", "PMI_SIZE", LAUNCHER_UNKNOWN},
+    };
+    const char *text;
+    details->readable = reader_peek(reader, &text, "proc/%d/environ", details->id) == 0;
+    for (size_t i = 0; details->readable == 1 && i < ARRAY_LENGTH(conventions); i++) {
+        double rank = environment_number(text, reader->text.length, conventions[i].rank);
+        double size = environment_number(text, reader->text.length, conventions[i].size);
+        if (value_known(rank + size)) {
+            /* Only Hydra sets MPI_LOCALNRANKS, and it counts this node's ranks alone. */
+            bool is_local_size = text_equal(conventions[i].size, "MPI_LOCALNRANKS");
+            details->rank = rank;
+            details->ranks = is_local_size ? environment_number(text, reader->text.length, "PMI_SIZE") : size;
+            details->launcher = conventions[i].launcher;
+            return;
+        }
+    }
+}
+
+static bool is_mpi_segment(const char *path)
+{
+    static const char *const prefixes[] = {
+        "vader_segment.", "sm_segment.", "shared_mem_pool.", "shared_mem_btl", "osc_sm.",  "mpich_shar_tmp",
+        "mpich_shm_",     "Intel_MPI_",  "ib_shmem",         "ucx_shm_posix_", "psm_shm.", "psm2_shm.",
+    };
+    const char *name = strrchr(path, '/');
+    for (size_t i = 0; name && i < ARRAY_LENGTH(prefixes); i++)
+        if (text_starts_with(name + 1, prefixes[i]))
+            return true;
+    return false;
+}
+
+static bool find_segment(const char *maps, char path[PATH_MAX])
+{
+    FOR_EACH_LINE(line, maps) {
+        scan_skip(&line, 1);
+        if (!word_is(scan_word(&line), "rw-s"))
+            continue;
+        scan_skip(&line, 3);
+        line += strspn(line, " ");
+        text_format(path, PATH_MAX, "%.*s", (int)strcspn(line, "\n"), line);
+        if (is_mpi_segment(path))
+            return true;
+    }
+    return false;
+}
+
+/* By the mount table: statfs() would block on the very mounts that matter. */
+static void find_file_system(const char *mountinfo, const char *path, char type[WORD_SIZE])
+{
+    size_t longest = 0;
+    FOR_EACH_LINE(line, mountinfo) {
+        struct mount mount;
+        char point[PATH_MAX];
+        if (!mount_parse(line, &mount))
+            continue;
+        mount_unescape(mount.point, point);
+        if (strlen(point) >= longest && path_is_within(path, point)) {
+            longest = strlen(point);
+            text_escape(type, WORD_SIZE, mount.type.start, mount.type.length);
+        }
+    }
+}
+
+static void note_rdma_device(const char *target, void *context)
+{
+    struct process_details *details = context;
+    if (text_starts_with(target, "/dev/infiniband/uverbs") || text_starts_with(target, "/dev/hfi1") ||
+        text_starts_with(target, "/dev/ipath"))
+        details->holds_rdma = 1;
+}
+
+void inspect_transport(struct reader *reader, struct process_details *details)
+{
+    const char *text;
+    char path[PATH_MAX];
+    if (!details->shm_path[0] && reader_peek(reader, &text, "proc/%d/maps", details->id) == 0 &&
+        find_segment(text, path)) {
+        text_escape(details->shm_path, sizeof details->shm_path, path, strlen(path));
+        if (reader_peek(reader, &text, "proc/%d/mountinfo", details->id) == 0)
+            find_file_system(text, path, details->shm_type);
+    }
+
+    if (descriptors_list(reader, details->id, note_rdma_device, details) == 0)
+        details->holds_rdma = value_or(details->holds_rdma, 0);
+    if (!value_known(details->memlock_bytes) &&
+        reader_peek(reader, &text, "proc/%d/limits", details->id) == 0 &&
+        (text = strstr(text, "Max locked memory"))) {
+        scan_skip(&text, 3);
+        details->memlock_bytes = scan_number(&text);
+    }
+}
+
+struct mount_search {
+    const struct sample *sample;
+    struct process_details *details;
+};
+
+static void note_mount(const char *target, void *context)
+{
+    const struct mount_search *search = context;
+    struct escaped path = text_escaped(target);
+    const struct network_mount *innermost = NULL;
+    FOR_EACH_ROW(struct network_mount, mount, search->sample, TABLE_NETWORK_MOUNTS)
+        if (path_is_within(path.text, mount->name))
+            innermost = mount;
+    if (innermost && !details_use_mount(search->details, innermost->name))
+        text_append(search->details->network_mounts, sizeof search->details->network_mounts, "<%s>",
+                    innermost->name);
+}
+
+struct wait_search {
+    struct reader *reader;
+    struct process_details *details;
+};
+
+static void note_wait(const char *thread, void *context)
+{
+    const struct wait_search *search = context;
+    const char *function;
+    if (reader_peek(search->reader, &function, "proc/%d/task/%s/wchan", search->details->id, thread) == 0 &&
+        (text_starts_with(function, "rpc_") || text_starts_with(function, "nfs")))
+        search->details->waits_for_nfs = 1;
+}
+
+void inspect_blockage(struct reader *reader, const struct sample *sample, struct process_details *details)
+{
+    struct mount_search search = {sample, details};
+    descriptors_list(reader, details->id, note_mount, &search);
+    details->waits_for_nfs = 0;
+    reader_list(reader, note_wait, &(struct wait_search){reader, details}, "proc/%d/task", details->id);
+    /* Nearly every job starts in a home directory, so that counts only for a thread that waits for NFS. */
+    if (details->waits_for_nfs == 1 && !details->network_mounts[0])
+        descriptors_visit_link(reader, details->id, "cwd", note_mount, &search);
+}

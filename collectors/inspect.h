@@ -1,0 +1,15 @@
+/* Looks into a live process. Each of these can sleep for as long as the process holds its memory lock. */
+#pragma once
+
+#include <nodelag/collector.h>
+
+void inspect_command(struct reader *reader, const struct process *process, struct process_details *details);
+
+/* Its rank, from the environment. This also sets `readable`. */
+void inspect_environment(struct reader *reader, struct process_details *details);
+
+/* MPI's shared-memory file, RDMA devices and the memlock limit. */
+void inspect_transport(struct reader *reader, struct process_details *details);
+
+/* The network mounts that it uses, and whether a thread waits for NFS. */
+void inspect_blockage(struct reader *reader, const struct sample *sample, struct process_details *details);

@@ -1,0 +1,162 @@
+/* How each NFS mount's server answers, and the state of Lustre's imports. No mount is ever touched. */
+#include <nodelag/collector.h>
+
+#include <nodelag/mounts.h>
+#include <nodelag/text.h>
+#include <nodelag/units.h>
+#include <string.h>
+
+#define RETRY_NS (30 * NS_PER_SECOND) /* on a node that had no such mount */
+
+struct state {
+    int64_t due_ns;
+    struct buffer relevant;
+};
+
+/* "device SOURCE mounted on POINT with fstype TYPE". Returns NULL for a mount that is not on the network. */
+static struct network_mount *take_device(struct sample *sample, const char *line)
+{
+    struct word source = scan_word(&line);
+    scan_skip(&line, 2);
+    struct word point = scan_word(&line);
+    scan_skip(&line, 2);
+    struct word type = scan_word(&line);
+    if (mount_storage(type) != STORAGE_NETWORK)
+        return NULL;
+
+    char path[PATH_MAX];
+    mount_unescape(point, path);
+    struct network_mount *mount = sample_add(sample, TABLE_NETWORK_MOUNTS, 0, text_escaped(path).text);
+    text_escape(mount->type, sizeof mount->type, type.start, type.length);
+    mount->sent = mount->replies = mount->retransmits = mount->round_trip_ms = ABSENT;
+
+    /* "10.0.0.1@o2ib:/scratch/subdirectory" */
+    const char *name = word_is(type, "lustre") ? memmem(source.start, source.length, ":/", 2) : NULL;
+    if (name)
+        text_escape(mount->lustre_name, sizeof mount->lustre_name, name + 2, strcspn(name + 2, "/ \n"));
+    return mount;
+}
+
+/* "xprt: tcp PORT BINDS CONNECTS CONNECT_TIME IDLE_TIME SENDS ..."; UDP lacks the three about connecting. */
+static void take_transport(struct network_mount *mount, const char *line)
+{
+    scan_skip(&line, word_is(scan_word(&line), "udp") ? 2 : 5);
+    mount->sent = value_or(mount->sent, 0) + scan_number(&line);
+}
+
+/* "READ: OPERATIONS TRANSMISSIONS TIMEOUTS BYTES_SENT BYTES_RECEIVED QUEUE_MS ROUND_TRIP_MS ..." */
+static void take_operation(struct network_mount *mount, const char *line)
+{
+    double operations = scan_number(&line), transmissions = scan_number(&line);
+    scan_skip(&line, 4);
+    mount->replies += operations;
+    mount->retransmits += value_max(transmissions - operations, 0);
+    mount->round_trip_ms += scan_number(&line);
+}
+
+static void parse_mountstats(struct collection *collection, const char *text)
+{
+    struct state *state = collection->state;
+    struct network_mount *mount = NULL;
+    bool in_operations = false;
+    buffer_clear(&state->relevant);
+    FOR_EACH_LINE(line, text) {
+        const char *rest = line;
+        struct word first = scan_word(&rest);
+        if (word_is(first, "device")) {
+            mount = take_device(collection->sample, rest);
+            in_operations = false;
+        } else if (mount && word_is(first, "xprt:")) {
+            take_transport(mount, rest);
+        } else if (mount && word_is(first, "per-op")) {
+            in_operations = true;
+            mount->replies = mount->retransmits = mount->round_trip_ms = 0;
+        } else if (mount && in_operations && first.length > 0) {
+            take_operation(mount, rest);
+        }
+        if (mount && collection->reader->capture)
+            buffer_printf(&state->relevant, "%.*s\n", (int)strcspn(line, "\n"), line);
+    }
+    reader_record(collection->reader, buffer_text(&state->relevant), "proc/self/mountstats");
+}
+
+struct import_listing {
+    struct collection *collection;
+    const char *kind;
+};
+
+/* An import is named like "scratch-OST0003-osc-ffff9a0b". */
+static void read_import(const char *name, void *context)
+{
+    const struct import_listing *listing = context;
+    const char *text;
+    if (reader_read(listing->collection->reader, &text, "proc/fs/lustre/%s/%s/import", listing->kind, name) <
+        0)
+        return;
+    struct word state = {0};
+    FOR_EACH_LINE(line, text)
+        if (state.length == 0 && word_is(scan_word(&line), "state:"))
+            state = scan_word(&line);
+
+    FOR_EACH_EDITED(struct network_mount, mount, listing->collection->sample, TABLE_NETWORK_MOUNTS) {
+        size_t length = strlen(mount->lustre_name);
+        if (state.length == 0 || length == 0 || strncmp(name, mount->lustre_name, length) != 0 ||
+            name[length] != '-')
+            continue;
+        /* An import that the admin has deactivated stays NEW or CLOSED, and nothing waits for it. */
+        bool is_well = word_is(state, "FULL") || word_is(state, "IDLE") || word_is(state, "NEW") ||
+                       word_is(state, "CLOSED");
+        mount->failing_imports = value_or(mount->failing_imports, 0) + !is_well;
+        if (!is_well)
+            text_escape(mount->lustre_state, sizeof mount->lustre_state, state.start, state.length);
+    }
+}
+
+/* A file system can have thousands of imports, so they are read only while a job's thread is blocked. */
+static void read_imports(struct collection *collection)
+{
+    bool has_lustre = false, is_blocked = collection->thorough;
+    FOR_EACH_ROW(struct network_mount, mount, collection->sample, TABLE_NETWORK_MOUNTS)
+        has_lustre |= mount->lustre_name[0] != '\0';
+    FOR_EACH_ROW(struct process, process, collection->sample, TABLE_PROCESSES)
+        is_blocked |= process->has_blocked_thread;
+    if (!has_lustre || !is_blocked)
+        return;
+    static const char *const kinds[] = {"mdc", "osc"};
+    for (size_t i = 0; i < ARRAY_LENGTH(kinds); i++)
+        reader_list(collection->reader, read_import, &(struct import_listing){collection, kinds[i]},
+                    "proc/fs/lustre/%s", kinds[i]);
+}
+
+static int collect(struct collection *collection)
+{
+    struct state *state = collection->state;
+    struct sample *sample = collection->sample;
+    bool has_job = sample->tables[TABLE_RUNNING_JOBS].count > 0;
+    if (!collection->thorough && (!has_job || sample->uptime_ns < state->due_ns))
+        return 0;
+
+    const char *text;
+    int status = reader_peek(collection->reader, &text, "proc/self/mountstats");
+    if (status == 0)
+        parse_mountstats(collection, text);
+    read_imports(collection);
+    state->due_ns =
+        status == 0 && sample->tables[TABLE_NETWORK_MOUNTS].count == 0 ? sample->uptime_ns + RETRY_NS : 0;
+    return status;
+}
+
+static void release(void *memory)
+{
+    struct state *state = memory;
+    buffer_free(&state->relevant);
+}
+
+const struct collector collector_network_mounts = {
+    .name = "network_mounts",
+    .tables = TABLE_BIT(TABLE_NETWORK_MOUNTS),
+    .collect = collect,
+    .purpose = FOR_JOBS,
+    .state_size = sizeof(struct state),
+    .release = release,
+};

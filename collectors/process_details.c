@@ -1,0 +1,147 @@
+/* What only a process's owner can see. No file holds just that, so a capture keeps it in a file of its own.
+ */
+#include "inspect.h"
+
+#include <nodelag/text.h>
+#include <nodelag/units.h>
+#include <string.h>
+
+#define DETAILS_PATH CAPTURE_EXTRAS "/details/%d"
+#define BUSY_SHARE 0.02
+#define BRIEFEST_GAP_NS (200 * NS_PER_MS)
+#define LONGEST_GAP_NS (300 * NS_PER_SECOND)
+
+#define NUMBER(field) \
+    { \
+#field, offsetof(struct process_details, field), 0 \
+    }
+#define TEXT(field) \
+    { \
+#field, offsetof(struct process_details, field), sizeof((struct process_details *)0)->field \
+    }
+
+static const struct field {
+    const char *name;
+    size_t offset, text_size;
+} fields[] = {
+    NUMBER(readable),   NUMBER(rank),          NUMBER(ranks),         NUMBER(launcher),
+    NUMBER(holds_rdma), NUMBER(memlock_bytes), NUMBER(waits_for_nfs), TEXT(command_line),
+    TEXT(user),         TEXT(shm_path),        TEXT(shm_type),        TEXT(network_mounts),
+};
+
+struct state {
+    struct sample known;
+};
+
+static void record(struct reader *reader, const struct process_details *details)
+{
+    CLEANUP(buffer_free) struct buffer text = {0};
+    FOR_EACH_ITEM(const struct field, field, fields, ARRAY_LENGTH(fields)) {
+        if (field->text_size > 0)
+            buffer_printf(&text, "%s %s\n", field->name, row_text(details, field->offset));
+        else if (value_known(row_read(details, field->offset)))
+            buffer_printf(&text, "%s %.0f\n", field->name, row_read(details, field->offset));
+    }
+    reader_record(reader, buffer_text(&text), DETAILS_PATH, details->id);
+}
+
+static void replay(struct reader *reader, struct process_details *details)
+{
+    const char *text;
+    if (reader_read(reader, &text, DETAILS_PATH, details->id) < 0)
+        return;
+    FOR_EACH_LINE(line, text) {
+        struct word name = scan_word(&line);
+        FOR_EACH_ITEM(const struct field, field, fields, ARRAY_LENGTH(fields)) {
+            if (!word_is(name, field->name))
+                continue;
+            const char *value = line + (*line == ' ');
+            if (field->text_size > 0)
+                text_sanitize((char *)details + field->offset, field->text_size, value, strcspn(value, "\n"));
+            else
+                *row_value(details, field->offset) = scan_number(&value);
+        }
+    }
+}
+
+/* A rank sets up its transports in its first moments, so it is looked at again ever more rarely. */
+static void inspect(struct collection *collection, const struct process *process,
+                    struct process_details *details)
+{
+    struct reader *reader = collection->reader;
+    int64_t now_ns = collection->sample->uptime_ns;
+    bool is_busy = process->cpu_share >= BUSY_SHARE || process->has_blocked_thread;
+    bool is_new = !text_equal(details->command, process->command);
+    text_copy(details->command, sizeof details->command, process->command);
+
+    if (is_busy && (is_new || !details->command_line[0]) && (!process->followed || collection->thorough))
+        inspect_command(reader, process, details);
+    if (!process->followed)
+        return;
+    if (is_new)
+        inspect_environment(reader, details);
+    if (details->readable != 1 || !is_busy)
+        return;
+
+    if (is_new || collection->thorough || now_ns >= details->due_ns) {
+        int64_t gap_ns = 2 * (now_ns - (int64_t)(process->start_ticks / TICKS_PER_SECOND * NS_PER_SECOND));
+        details->due_ns = now_ns + (gap_ns < BRIEFEST_GAP_NS  ? BRIEFEST_GAP_NS
+                                    : gap_ns > LONGEST_GAP_NS ? LONGEST_GAP_NS
+                                                              : gap_ns);
+        /* A process that is caught in the middle of exec() shows no environment. */
+        if (!is_new && !value_known(details->rank))
+            inspect_environment(reader, details);
+        inspect_transport(reader, details);
+    }
+    if (process->has_blocked_thread && collection->sample->tables[TABLE_NETWORK_MOUNTS].count > 0)
+        inspect_blockage(reader, collection->sample, details);
+}
+
+static bool is_current(void *row, void *sample)
+{
+    const struct process_details *details = row;
+    const struct process *process = sample_find(sample, TABLE_PROCESSES, details->id, NULL);
+    return process && process->start_ticks == details->start_ticks;
+}
+
+static int collect(struct collection *collection)
+{
+    struct state *state = collection->state;
+    struct reader *reader = collection->reader;
+    sample_keep_rows(&state->known, TABLE_PROCESS_DETAILS, is_current, collection->sample);
+
+    FOR_EACH_ROW(struct process, process, collection->sample, TABLE_PROCESSES) {
+        bool is_of_interest = process->job[0] || process->cpu_share >= BUSY_SHARE ||
+                              process->has_blocked_thread ||
+                              sample_find(&state->known, TABLE_PROCESS_DETAILS, process->id, NULL);
+        if (process->gone || process->is_kernel || !is_of_interest)
+            continue;
+        struct process_details *details = sample_add(&state->known, TABLE_PROCESS_DETAILS, process->id, NULL);
+        details->start_ticks = process->start_ticks;
+        if (reader->live)
+            inspect(collection, process, details);
+        else
+            replay(reader, details);
+        if (reader->live && reader->capture)
+            record(reader, details);
+    }
+    sample_copy_table(collection->sample, &state->known, TABLE_PROCESS_DETAILS);
+    return 0;
+}
+
+static void release(void *memory)
+{
+    struct state *state = memory;
+    sample_free(&state->known);
+}
+
+const struct collector collector_process_details = {
+    .name = "process_details",
+    .tables = TABLE_BIT(TABLE_PROCESS_DETAILS),
+    .collect = collect,
+    .slow = true,
+    .inputs = TABLE_BIT(TABLE_PROCESSES) | TABLE_BIT(TABLE_NETWORK_MOUNTS),
+    .purpose = FOR_INSPECTION,
+    .state_size = sizeof(struct state),
+    .release = release,
+};

@@ -1,0 +1,290 @@
+/*
+ * Which processes there are, and which job each is in. A quiet tick reads only the jobs' threads: /proc is
+ * listed only after a fork, a known process is read again ever more rarely, and the processes outside the
+ * jobs are surveyed only while a job waits for a CPU.
+ */
+#include "process_table.h"
+
+#include <nodelag/text.h>
+#include <string.h>
+
+#define LONGEST_MEMBER_GAP 8 /* ticks between looks at a process's cgroup and namespace */
+#define LONGEST_OUTSIDER_GAP 16
+#define FULL_SURVEY_EVERY 8 /* ticks; in between, only the processes that were active are read */
+#define ACTIVE_SHARE 0.02
+
+static bool is_member(const struct process_table *table, const struct process *process)
+{
+    return process->job[0] && (!table->scope->only_job || text_equal(process->job, table->scope->only_job));
+}
+
+static void take_stat(struct process_table *table, struct process *process, const struct task_stat *stat)
+{
+    /* A process that is new to us has used its time since it began. */
+    bool is_new = !value_known(process->start_ticks);
+    double since_ticks =
+        is_new ? stat->start_ticks : (double)process->seen_ns / NS_PER_SECOND * TICKS_PER_SECOND;
+    double elapsed_ticks = (double)table->now_ns / NS_PER_SECOND * TICKS_PER_SECOND - since_ticks;
+    process->cpu_share = value_ratio(value_rise(is_new ? 0 : process->cpu_ticks, stat->cpu_ticks),
+                                     value_max(elapsed_ticks, 10));
+
+    char command[NAME_SIZE];
+    text_escape(command, sizeof command, stat->command.start, stat->command.length);
+    if (!text_equal(command, process->command)) {
+        /* It has begun a new program, which is when wrappers move between cgroups and namespaces. */
+        text_copy(process->command, sizeof process->command, command);
+        process->recheck_tick = table->tick;
+        process->recheck_gap = 1;
+    }
+    process->parent = stat->parent;
+    process->is_kernel = stat->is_kernel;
+    process->start_ticks = stat->start_ticks;
+    process->threads = stat->threads;
+    process->nice = stat->nice;
+    process->cpu_ticks = stat->cpu_ticks;
+    process->children_ticks = stat->children_ticks;
+    process->minor_faults = stat->minor_faults;
+    process->major_faults = stat->major_faults;
+    process->resident_pages = stat->resident_pages;
+    process->cpus[0] = (int)value_or(stat->cpu, -1);
+    process->cpu_count = 1;
+    process->seen_ns = table->now_ns;
+    process->read_tick = table->tick;
+}
+
+/* At most once a tick. Returns whether the process is still there. */
+static bool read_stat(struct process_table *table, struct process *process)
+{
+    if (process->read_tick == table->tick)
+        return !process->gone;
+
+    const char *text;
+    struct task_stat stat;
+    bool is_there =
+        reader_read(table->reader, &text, "proc/%d/stat", process->id) == 0 && task_stat_parse(text, &stat);
+    if (!is_there || (stat.state == 'Z' && stat.threads <= 1)) {
+        process->read_tick = table->tick;
+        process->gone = true;
+        return false;
+    }
+    if (stat.start_ticks != process->start_ticks) {
+        unsigned listed_tick = process->listed_tick;
+        sample_reset_row(TABLE_PROCESSES, process);
+        process->listed_tick = listed_tick;
+    }
+    process->gone = false;
+    take_stat(table, process, &stat);
+    return true;
+}
+
+struct listing {
+    struct process_table *table;
+    double newest_pid;
+    bool all_may_be_reused;
+};
+
+static bool may_be_reused(const struct listing *listing, int pid)
+{
+    return listing->all_may_be_reused || (pid > listing->table->last_pid && pid <= listing->newest_pid);
+}
+
+static void on_listed(const char *name, void *context)
+{
+    const struct listing *listing = context;
+    struct process_table *table = listing->table;
+    int pid = word_pid((struct word){name, strlen(name)});
+    if (pid <= 0)
+        return;
+    struct process *process = sample_add(&table->known, TABLE_PROCESSES, pid, NULL);
+    process->listed_tick = table->tick;
+    if (!value_known(process->start_ticks) || may_be_reused(listing, pid))
+        read_stat(table, process);
+}
+
+static int discover(struct process_table *table, const struct sample *sample)
+{
+    const struct tasks *tasks = sample_only(sample, TABLE_TASKS);
+    const struct load *load = sample_only(sample, TABLE_LOAD);
+    if (!table->thorough && tasks->forks == table->forks)
+        return 0;
+
+    /* Numbers are handed out in order, so if each fork took the next one, only those can have changed hands.
+     */
+    bool in_order = value_rise(table->last_pid, load->last_pid) >= value_rise(table->forks, tasks->forks);
+    struct listing listing = {table, load->last_pid, table->thorough || !in_order};
+    int status = reader_list(table->reader, on_listed, &listing, "proc");
+    if (status < 0)
+        return status;
+    table->forks = tasks->forks;
+    table->last_pid = load->last_pid;
+    FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES)
+        process->gone |= process->listed_tick != table->tick;
+    return 0;
+}
+
+static bool is_due(const struct process_table *table, const struct process *process)
+{
+    return !process->gone && !process->is_kernel && process->id != table->scope->own_pid &&
+           (table->thorough || process->recheck_tick <= table->tick);
+}
+
+/* A shell that starts something in the background and then becomes `nodelag run` leaves it as run's child. */
+static bool is_elder_sibling(const struct process_table *table, const struct process *process)
+{
+    const struct process *own = sample_find(&table->known, TABLE_PROCESSES, table->scope->own_pid, NULL);
+    return own && own->parent == process->parent &&
+           (process->start_ticks < own->start_ticks ||
+            (process->start_ticks == own->start_ticks && process->id < own->id));
+}
+
+static void assign_jobs(struct process_table *table)
+{
+    FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES) {
+        if (!is_due(table, process) || !read_stat(table, process))
+            continue;
+        const char *cgroups = "";
+        if (table->scope->others_join) {
+            process->uid = reader_identity(table->reader, "proc/%d", process->id).uid;
+            reader_read(table->reader, &cgroups, "proc/%d/cgroup", process->id);
+        }
+        table->scope->assign(table->scope, table->reader, cgroups, process);
+    }
+
+    /* Once numbers have wrapped, a child can come before its parent. */
+    for (bool changed = true; changed;) {
+        changed = false;
+        FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES) {
+            if (process->job[0] || !is_due(table, process))
+                continue;
+            const struct process *parent = sample_find(&table->known, TABLE_PROCESSES, process->parent, NULL);
+            if (parent && parent->job[0] && parent->start_ticks <= process->start_ticks &&
+                !is_elder_sibling(table, process)) {
+                text_copy(process->job, sizeof process->job, parent->job);
+                changed = true;
+            }
+        }
+    }
+}
+
+static void recheck(struct process_table *table, struct process *process)
+{
+    bool was_followed = process->followed;
+    process->followed = table->scope->everything || is_member(table, process);
+    process->stirred |= process->followed && !was_followed;
+
+    unsigned longest = process->followed ? LONGEST_MEMBER_GAP : LONGEST_OUTSIDER_GAP;
+    bool may_join = table->scope->others_join || process->recheck_gap < 2;
+    process->recheck_tick = process->followed || may_join ? table->tick + process->recheck_gap : UINT32_MAX;
+    process->recheck_gap = process->recheck_gap < longest ? 2 * process->recheck_gap : longest;
+    if (!process->followed)
+        return;
+
+    const char *cgroups;
+    process->uid = reader_identity(table->reader, "proc/%d", process->id).uid;
+    networks_attach(table, process);
+    if (reader_read(table->reader, &cgroups, "proc/%d/cgroup", process->id) == 0)
+        cgroups_attach(table, process, cgroups);
+}
+
+static bool follow(struct process_table *table)
+{
+    FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES) {
+        process->stirred = table->thorough;
+        process->has_blocked_thread = false;
+        process->known_threads = 0;
+        if (is_due(table, process))
+            recheck(table, process);
+    }
+
+    bool is_waiting = threads_poll(table);
+    FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES)
+        if (process->followed && !process->gone && process->stirred && read_stat(table, process) &&
+            process->threads != process->known_threads)
+            is_waiting |= threads_discover(table, process);
+    return is_waiting;
+}
+
+static void survey(struct process_table *table)
+{
+    bool in_full =
+        table->thorough || table->waiting_ticks <= 2 || table->waiting_ticks % FULL_SURVEY_EVERY == 0;
+    FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES) {
+        bool was_active = process->cpu_share >= ACTIVE_SHARE;
+        if (process->gone || !(in_full || was_active) || !read_stat(table, process) ||
+            !(process->cpu_share >= ACTIVE_SHARE))
+            continue;
+        process->uid = reader_identity(table->reader, "proc/%d", process->id).uid;
+        if (process->threads > 1)
+            threads_locate(table, process);
+    }
+}
+
+static bool is_worth_keeping(void *row, void *context)
+{
+    const struct process *process = row;
+    const struct process_table *table = context;
+    return !process->gone || (process->followed && table->now_ns - process->seen_ns < LINGER_NS);
+}
+
+static void publish(struct process_table *table, struct sample *sample, bool surveyed)
+{
+    FOR_EACH_ROW(struct process, process, &table->known, TABLE_PROCESSES) {
+        bool is_suspect = surveyed && process->read_tick == table->tick && process->cpu_share >= ACTIVE_SHARE;
+        if (process->followed || is_suspect)
+            *(struct process *)sample_add(sample, TABLE_PROCESSES, process->id, NULL) = *process;
+        if (!process->gone && is_member(table, process))
+            ((struct running_job *)sample_add(sample, TABLE_RUNNING_JOBS, 0, process->job))->present = 1;
+    }
+    sample_copy_table(sample, &table->known, TABLE_THREADS);
+    sample_copy_table(sample, &table->known, TABLE_CGROUPS);
+    sample_copy_table(sample, &table->known, TABLE_NETWORKS);
+
+    if (table->known.tables[TABLE_PROCESSES].count > 0) {
+        struct process_view *view = sample_add(sample, TABLE_PROCESS_VIEW, 0, NULL);
+        view->hides_others = !sample_find(&table->known, TABLE_PROCESSES, 1, NULL);
+        view->surveyed = surveyed;
+    }
+}
+
+static int collect(struct collection *collection)
+{
+    struct process_table *table = collection->state;
+    table->reader = collection->reader;
+    table->scope = collection->scope;
+    table->thorough = collection->thorough;
+    table->now_ns = collection->sample->uptime_ns;
+    if (table->tick++ == 0)
+        table->forks = table->last_pid = ABSENT;
+
+    int status = discover(table, collection->sample);
+    assign_jobs(table);
+    bool is_waiting = follow(table);
+    table->waiting_ticks = is_waiting ? table->waiting_ticks + 1 : 0;
+    if (is_waiting || table->thorough)
+        survey(table);
+    cgroups_poll(table);
+    networks_poll(table);
+
+    threads_prune(table);
+    sample_keep_rows(&table->known, TABLE_PROCESSES, is_worth_keeping, table);
+    publish(table, collection->sample, is_waiting || table->thorough);
+    return status;
+}
+
+static void release(void *state)
+{
+    struct process_table *table = state;
+    threads_close(table);
+    networks_close(table);
+    sample_free(&table->known);
+}
+
+const struct collector collector_processes = {
+    .name = "processes",
+    .tables = TABLE_BIT(TABLE_PROCESSES) | TABLE_BIT(TABLE_THREADS) | TABLE_BIT(TABLE_RUNNING_JOBS) |
+              TABLE_BIT(TABLE_PROCESS_VIEW) | TABLE_BIT(TABLE_CGROUPS) | TABLE_BIT(TABLE_NETWORKS),
+    .collect = collect,
+    .purpose = FOR_JOBS,
+    .state_size = sizeof(struct process_table),
+    .release = release,
+};

@@ -1,0 +1,191 @@
+/* The threads of the followed processes: CPU time, run delay, state, last CPU and affinity. */
+#include "process_table.h"
+
+#include <nodelag/text.h>
+#include <sched.h>
+#include <string.h>
+
+#define TASK "proc/%d/task/%d/"
+#define MOST_KEPT_DESCRIPTORS 512 /* each holds a page of the kernel's */
+#define WAITING_SHARE 0.05        /* well below what any detector takes for harm */
+
+static int reread(struct process_table *table, const struct thread *thread, int *fd, const char *file,
+                  const char **text)
+{
+    bool keep = !table->thorough && table->kept_descriptors < MOST_KEPT_DESCRIPTORS;
+    table->kept_descriptors -= *fd >= 0;
+    int status = reader_reread(table->reader, fd, keep, text, TASK "%s", thread->process, thread->id, file);
+    table->kept_descriptors += *fd >= 0;
+    return status;
+}
+
+static void mark_gone(struct process_table *table, struct thread *thread)
+{
+    table->kept_descriptors -= (unsigned)(thread->schedstat_fd >= 0) + (unsigned)(thread->stat_fd >= 0);
+    fd_release(&thread->schedstat_fd);
+    fd_release(&thread->stat_fd);
+    thread->gone = true;
+}
+
+/* The system call costs a fraction of the status file, as which a capture holds its answer. */
+static void read_affinity(struct reader *reader, struct thread *thread)
+{
+    static const char key[] = "Cpus_allowed_list:";
+    struct idset allowed = {0};
+    const char *text;
+    if (reader->live) {
+        if (sched_getaffinity(thread->id, sizeof allowed, (cpu_set_t *)&allowed) < 0)
+            return;
+        if (reader->capture) {
+            CLEANUP(buffer_free) struct buffer line = {0};
+            FOR_EACH_ID(cpu, &allowed)
+                buffer_printf(&line, "%s%s%d", line.length ? "" : key, line.length ? "," : "\t", cpu);
+            buffer_add_text(&line, "\n");
+            reader_record(reader, line.data, TASK "status", thread->process, thread->id);
+        }
+    } else if (reader_read(reader, &text, TASK "status", thread->process, thread->id) == 0) {
+        FOR_EACH_LINE(line, text)
+            if (word_is(scan_word(&line), key))
+                idset_parse_list(scan_word(&line).start, &allowed);
+    }
+    cpu_mask_from(&thread->allowed, &allowed);
+}
+
+static bool read_state(struct process_table *table, struct thread *thread)
+{
+    const char *text;
+    struct task_stat stat;
+    if (reread(table, thread, &thread->stat_fd, "stat", &text) < 0 || !task_stat_parse(text, &stat) ||
+        stat.state == 'Z' || stat.start_ticks != value_or(thread->start_ticks, stat.start_ticks))
+        return false;
+    thread->start_ticks = stat.start_ticks;
+    thread->cpu = stat.cpu;
+    thread->nice = stat.nice;
+    thread->blocked = stat.state == 'D' || stat.state == 'I';
+    read_affinity(table->reader, thread);
+    return true;
+}
+
+/* Returns whether it waited for a CPU. */
+static bool read_thread(struct process_table *table, struct thread *thread, struct process *process)
+{
+    const char *text = "";
+    int status = reread(table, thread, &thread->schedstat_fd, "schedstat", &text);
+    double run_ns = scan_number(&text), wait_ns = scan_number(&text), timeslices = scan_number(&text);
+
+    /* A thread that has not run has neither moved nor changed its state, unless it was woken from a block. */
+    bool has_run = status < 0 || run_ns != thread->run_ns || table->thorough;
+    process->stirred |= has_run;
+    if ((has_run || thread->blocked) && !read_state(table, thread)) {
+        mark_gone(table, thread);
+        return false;
+    }
+
+    bool is_new = !value_known(thread->looks);
+    double since_ns =
+        is_new ? thread->start_ticks / TICKS_PER_SECOND * NS_PER_SECOND : (double)thread->seen_ns;
+    bool waited =
+        wait_ns - (is_new ? 0 : thread->wait_ns) > WAITING_SHARE * ((double)table->now_ns - since_ns) &&
+        run_ns - (is_new ? 0 : thread->run_ns) > 0.01 * ((double)table->now_ns - since_ns);
+    thread->stuck = thread->blocked && run_ns == thread->run_ns;
+    thread->run_ns = run_ns;
+    thread->wait_ns = wait_ns;
+    thread->timeslices = timeslices;
+    thread->looks = value_or(thread->looks, 0) + 1;
+    thread->blocked_looks = value_or(thread->blocked_looks, 0) + thread->blocked;
+    thread->seen_ns = table->now_ns;
+    process->has_blocked_thread |= thread->blocked;
+    process->known_threads++;
+    return waited;
+}
+
+bool threads_poll(struct process_table *table)
+{
+    bool is_waiting = false;
+    FOR_EACH_EDITED(struct thread, thread, &table->known, TABLE_THREADS) {
+        if (thread->gone)
+            continue;
+        struct process *process = sample_edit(&table->known, TABLE_PROCESSES, thread->process);
+        /* A thread older than its process belongs to an earlier holder of the number. */
+        if (process && process->followed && !process->gone && thread->start_ticks >= process->start_ticks)
+            is_waiting |= read_thread(table, thread, process);
+        else
+            mark_gone(table, thread);
+    }
+    return is_waiting;
+}
+
+struct listing {
+    struct process_table *table;
+    struct process *process;
+    bool is_waiting;
+    struct idset *running_on;
+};
+
+static void on_discovered(const char *name, void *context)
+{
+    struct listing *listing = context;
+    int id = word_pid((struct word){name, strlen(name)});
+    const struct thread *known = sample_find(&listing->table->known, TABLE_THREADS, id, NULL);
+    if (id <= 0 || (known && !known->gone))
+        return;
+
+    struct thread fresh = {.id = id};
+    sample_reset_row(TABLE_THREADS, &fresh);
+    fresh.process = listing->process->id;
+    fresh.schedstat_fd = fresh.stat_fd = -1;
+    listing->is_waiting |= read_thread(listing->table, &fresh, listing->process);
+    if (!fresh.gone)
+        *(struct thread *)sample_add(&listing->table->known, TABLE_THREADS, id, NULL) = fresh;
+}
+
+bool threads_discover(struct process_table *table, struct process *process)
+{
+    struct listing listing = {table, process, false};
+    reader_list(table->reader, on_discovered, &listing, "proc/%d/task", process->id);
+    return listing.is_waiting;
+}
+
+static void on_located(const char *name, void *context)
+{
+    struct listing *listing = context;
+    struct process *process = listing->process;
+    const char *text;
+    struct task_stat stat;
+    if (reader_read(listing->table->reader, &text, "proc/%d/task/%s/stat", process->id, name) < 0 ||
+        !task_stat_parse(text, &stat) || stat.state != 'R' || !value_known(stat.cpu))
+        return;
+    idset_add(listing->running_on, (int)stat.cpu);
+}
+
+void threads_locate(struct process_table *table, struct process *process)
+{
+    struct idset running_on = {0};
+    struct listing listing = {.table = table, .process = process, .running_on = &running_on};
+    reader_list(table->reader, on_located, &listing, "proc/%d/task", process->id);
+    if (idset_count(&running_on) > 0)
+        process->cpu_count = 0;
+    FOR_EACH_ID(cpu, &running_on) {
+        if (process->cpu_count < ARRAY_LENGTH(process->cpus))
+            process->cpus[process->cpu_count] = cpu;
+        process->cpu_count++;
+    }
+}
+
+static bool is_worth_keeping(void *row, void *context)
+{
+    const struct thread *thread = row;
+    const struct process_table *table = context;
+    return !thread->gone || table->now_ns - thread->seen_ns < LINGER_NS;
+}
+
+void threads_prune(struct process_table *table)
+{
+    sample_keep_rows(&table->known, TABLE_THREADS, is_worth_keeping, table);
+}
+
+void threads_close(struct process_table *table)
+{
+    FOR_EACH_EDITED(struct thread, thread, &table->known, TABLE_THREADS)
+        mark_gone(table, thread);
+}

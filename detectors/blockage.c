@@ -1,0 +1,40 @@
+/* A job's threads that are stuck in the kernel. */
+#include <nodelag/blockage.h>
+
+#include <ctype.h>
+#include <nodelag/detectors.h>
+
+#define FREELY_FROM_RUN_SHARE 0.8
+
+/* A thread that writes in the background is meant to block. */
+static bool works_for_a_running_process(const struct workload *job, const struct activity *helper)
+{
+    if (helper->thread->id == helper->thread->process)
+        return false;
+    FOR_EACH_ACTIVITY(activity, job)
+        if (activity->thread->id == helper->thread->process)
+            return activity->run_seconds >= FREELY_FROM_RUN_SHARE * activity->seconds;
+    return false;
+}
+
+double blockage_of(const struct inquiry *inquiry, const struct activity *activity)
+{
+    double share = inquiry_threshold(inquiry, BLOCKAGE_SHARE);
+    double off_seconds = activity->seconds - activity->run_seconds - activity->wait_seconds;
+    if (!(activity->blocked_looks >= value_max(2, share * activity->looks)) ||
+        off_seconds < share * activity->seconds || works_for_a_running_process(inquiry->job, activity))
+        return 0;
+    return off_seconds;
+}
+
+struct finding *blockage_report(struct inquiry *inquiry, const struct activity *activity, double seconds)
+{
+    struct finding *finding = inquiry_report_delay(inquiry, seconds, activity->seconds);
+    finding_summary(finding, "%s was blocked in %s of %s looks", activity_role(activity).text,
+                    COUNT(activity->blocked_looks), COUNT(activity->looks));
+    finding->summary[0] = (char)toupper((unsigned char)finding->summary[0]);
+    finding_evidence(finding, "looks", activity->looks);
+    finding_evidence(finding, "blocked_looks", activity->blocked_looks);
+    finding_evidence(finding, "rank", activity->member->details->rank);
+    return finding;
+}

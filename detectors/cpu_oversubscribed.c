@@ -1,0 +1,69 @@
+/* A job has more busy threads than CPUs. */
+#include <nodelag/contention.h>
+#include <nodelag/detectors.h>
+
+static const struct setting thresholds[] = {CONTENTION_THRESHOLD};
+
+static bool is_oversubscribed(const struct inquiry *inquiry, const struct contention *contention)
+{
+    if (!contention_is_crowded(contention))
+        return false;
+    struct elbow_room room;
+    contention_room(inquiry, contention, &room);
+    return room_is_exhausted(&room);
+}
+
+static size_t busy_threads_of(const struct workload *job, const struct member *member)
+{
+    size_t count = 0;
+    FOR_EACH_ACTIVITY(activity, job)
+        count += activity->member == member && activity_is_busy(activity);
+    return count;
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    struct contention contention;
+    if (!contention_worst(inquiry, is_oversubscribed, &contention))
+        return;
+    struct elbow_room room;
+    contention_room(inquiry, &contention, &room);
+    int cpus = idset_count(&room.permitted);
+    size_t each = busy_threads_of(inquiry->job, contention.worst->member);
+
+    struct finding *finding = contention_report(inquiry, &contention);
+    finding_summary(finding, ": the job has %zu busy threads for %d CPU%s", room.busy_threads, cpus,
+                    units_plural(cpus));
+    finding_evidence(finding, "busy_threads", (double)room.busy_threads);
+    finding_evidence(finding, "permitted_cpus", cpus);
+    finding_evidence(finding, "busy_threads_in_process", (double)each);
+    if (each > 1) {
+        finding_summary(finding, ", %zu of them in that process", each);
+        finding_remedy(
+            finding,
+            "Turn off polling helper threads (checkpointing, asynchronous progress), lower OMP_NUM_THREADS, "
+            "or ask for a CPU for each: --cpus-per-task=%zu",
+            each);
+    } else {
+        finding_remedy(finding,
+                       "Start at most %d rank%s on this node (--ntasks-per-node=%d), or ask for more CPUs",
+                       cpus, units_plural(cpus), cpus);
+    }
+}
+
+const struct detector detector_cpu_oversubscribed = {
+    .id = "cpu_oversubscribed",
+    .owner = OWNER_JOB,
+    .title = "The job has more busy threads than CPUs",
+    .explanation = "A polling helper thread in each rank, or too many ranks or OpenMP threads, makes them "
+                   "take turns, and "
+                   "a rank that is off its CPU holds up the rest. The evidence is run delay, with more busy "
+                   "threads than "
+                   "the job's cpuset has CPUs and none of those idle.",
+    .quiet_on = "Sleeping threads, however many; as many ranks as cores.",
+    .remedy = "Run fewer ranks or threads, turn off polling helpers, or raise --cpus-per-task.",
+    THRESHOLDS(thresholds),
+    .detect_job = detect_job,
+    .delay_kind = WAITING_FOR_A_CPU,
+    .per_tick = true,
+};

@@ -1,0 +1,80 @@
+/* A cgroup's CPU quota stops the job for part of each period. */
+#include <nodelag/contention.h>
+#include <nodelag/detectors.h>
+
+enum {
+    THROTTLED_SHARE
+};
+
+static const struct setting thresholds[] = {
+    [THROTTLED_SHARE] =
+        {"throttled_share", SETTING_PERCENT, "10%",
+         "Of the time, and of the quota's periods. A quota that is large enough is still hit in about 1%."},
+};
+
+static bool wants_cpu(const struct workload *job, double seconds)
+{
+    FOR_EACH_ACTIVITY(activity, job)
+        seconds -= activity->run_seconds + activity->wait_seconds;
+    return seconds <= 0;
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    FOR_EACH_MEMBER(member, inquiry->job)
+        if (cgroup_of(inquiry->after, member->process, CONTROLLER_CPU))
+            inquiry_checked(inquiry);
+    if (!inquiry->coverage->checked)
+        inquiry_unchecked(inquiry, "the job's cpu cgroup cannot be found");
+
+    struct throttling throttling = throttling_of(inquiry);
+    double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW),
+           share = inquiry_threshold(inquiry, THROTTLED_SHARE);
+    /* A parent's quota may be used up by others while the job sleeps. */
+    if (!throttling.cgroup || !(throttling.seconds >= share * seconds) ||
+        !(throttling.throttled_periods >= share * throttling.periods) ||
+        !wants_cpu(inquiry->job, share * seconds / 2))
+        return;
+
+    const struct cgroup *cgroup = throttling.cgroup;
+    double quota_cpus = value_ratio(cgroup->quota_us, cgroup->period_us);
+    struct finding *finding = inquiry_report_delay(inquiry, throttling.seconds, seconds);
+    finding_summary(finding, "A quota");
+    if (value_known(quota_cpus))
+        finding_summary(finding, " of %.3g CPU%s", quota_cpus, units_plural(quota_cpus));
+    finding_summary(finding, " stopped the job for %s of the time, in %s of its periods",
+                    PERCENT(finding->weight),
+                    PERCENT(value_min(value_ratio(throttling.throttled_periods, throttling.periods), 1)));
+    finding_evidence(finding, "quota_cpus", quota_cpus);
+    finding_evidence(finding, "periods", throttling.periods);
+    finding_evidence(finding, "throttled_periods", throttling.throttled_periods);
+    finding_evidence(finding, "throttled_share", finding->weight);
+
+    char path[sizeof cgroup->directory + 1];
+    text_format(path, sizeof path, "/%s", cgroup->directory);
+    finding_private(finding, "cgroup", text_escaped(path).text);
+    finding_remedy(finding,
+                   "Raise the quota to what the job keeps busy: 'docker run --cpus=%.0f', CPUQuota=%.0f%% in "
+                   "systemd, or "
+                   "write %s to the cgroup's %s. A cpuset confines a job without stopping it",
+                   throttling.busy_cpus, throttling.busy_cpus * 100, cgroup->is_v2 ? "max" : "-1",
+                   cgroup->is_v2 ? "cpu.max" : "cpu.cfs_quota_us");
+}
+
+const struct detector detector_cpu_quota_throttle = {
+    .id = "cpu_quota_throttle",
+    .owner = OWNER_JOB,
+    .title = "A cgroup's CPU quota stops the job",
+    .explanation =
+        "Once a cgroup has used its quota, all of its threads stop until the next period, and ranks that "
+        "spin "
+        "use it up fast. The evidence is throttled time in the job's cgroup or any parent, v1 or v2. That "
+        "time "
+        "also shows as run delay, and is taken off before any other cause of waiting is considered.",
+    .quiet_on = "A quota that is hit in about 1% of periods; a parent's quota while the job sleeps.",
+    .remedy = "Raise or remove the quota, or use a cpuset instead.",
+    THRESHOLDS(thresholds),
+    .detect_job = detect_job,
+    .delay_kind = "stopped by the quota",
+    .per_tick = true,
+};

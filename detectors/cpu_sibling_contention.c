@@ -1,0 +1,90 @@
+/* Busy threads share a core through its hyper-threads while whole cores idle. */
+#include <nodelag/contention.h>
+#include <nodelag/detectors.h>
+
+enum {
+    RUN_SHARE
+};
+
+static const struct setting thresholds[] = {
+    [RUN_SHARE] = {"run_share", SETTING_PERCENT, "80%",
+                   "Threads that run less than this of the time seldom meet on the core."},
+};
+
+static int core_of(const struct sample *sample, int cpu)
+{
+    const struct cpu_place *place = sample_find(sample, TABLE_CPU_PLACES, cpu, NULL);
+    return place ? (int)value_or(place->first_sibling, -1) : -1;
+}
+
+static int count_idle_cores(const struct inquiry *inquiry)
+{
+    struct idset permitted, cores = {0}, working = {0};
+    workload_permitted_cpus(inquiry->job, inquiry->after, &permitted);
+    FOR_EACH_ROW(struct cpu_place, cpu, inquiry->after, TABLE_CPU_PLACES) {
+        struct cpu_usage usage = window_cpu_usage(inquiry->window, cpu->id);
+        if (!(usage.working_seconds < (1 - inquiry_threshold(inquiry, RUN_SHARE)) * usage.total_seconds))
+            idset_add(&working, core_of(inquiry->after, cpu->id));
+        else if (idset_has(&permitted, cpu->id))
+            idset_add(&cores, core_of(inquiry->after, cpu->id));
+    }
+    int count = 0;
+    FOR_EACH_ID(core, &cores)
+        count += !idset_has(&working, core);
+    return count;
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    const struct cpu_place *any = sample_only(inquiry->after, TABLE_CPU_PLACES);
+    if (!inquiry_needs_value(inquiry, any->first_sibling, "the CPUs' thread_siblings_list"))
+        return;
+
+    struct idset held_cpus = {0}, held_cores = {0}, shared_cores = {0};
+    const struct activity *example = NULL;
+    FOR_EACH_ACTIVITY(activity, inquiry->job) {
+        int cpu = (int)value_or(activity->thread->cpu, -1), core = core_of(inquiry->after, cpu);
+        if (activity->run_seconds < inquiry_threshold(inquiry, RUN_SHARE) * activity->seconds ||
+            activity->earlier_cpu != cpu || activity->looks < 2 || idset_has(&held_cpus, cpu))
+            continue;
+        if (idset_has(&held_cores, core)) {
+            idset_add(&shared_cores, core);
+            example = activity;
+        }
+        idset_add(&held_cpus, cpu);
+        idset_add(&held_cores, core);
+    }
+    int idle_cores = example ? count_idle_cores(inquiry) : 0, shared = idset_count(&shared_cores);
+    if (idle_cores == 0)
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    FOR_EACH_ID(cpu, &held_cpus)
+        if (idset_has(&shared_cores, core_of(inquiry->after, cpu)))
+            idset_add(&finding->cpus, cpu);
+    finding_summary(finding,
+                    "Busy threads stayed on %s, the hyper-threads of %d core%s, while %d whole core%s that "
+                    "the job may use idled",
+                    idset_phrase(&finding->cpus).text, shared, units_plural(shared), idle_cores,
+                    units_plural(idle_cores));
+    finding_evidence(finding, "shared_cores", shared);
+    finding_evidence(finding, "idle_cores", idle_cores);
+    finding_remedy(finding, "Place by core, not by hardware thread: %s. For OpenMP, set OMP_PLACES=cores",
+                   binding_flags(example));
+}
+
+const struct detector detector_cpu_sibling_contention = {
+    .id = "cpu_sibling_contention",
+    .owner = OWNER_JOB,
+    .title = "Busy threads share a core while whole cores idle",
+    .explanation =
+        "Two hyper-threads share one core's execution units, so each runs slower, and no run delay shows it. "
+        "The evidence is placement: busy threads that stay on sibling CPUs, while a core in the job's cpuset "
+        "is idle. It takes two windows in a row, except in 'nodelag check'.",
+    .quiet_on = "A job that fills every hardware thread; threads that pass through a shared core.",
+    .remedy = "mpirun --map-by core --bind-to core, or srun --cpu-bind=cores; OMP_PLACES=cores.",
+    THRESHOLDS(thresholds),
+    .detect_job = detect_job,
+    .needs_two_windows = true,
+    .per_tick = true,
+};

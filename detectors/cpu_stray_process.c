@@ -1,0 +1,169 @@
+/* Something outside the job runs on its CPUs. */
+#include <nodelag/contention.h>
+#include <nodelag/detectors.h>
+
+#define MOST_NAMED 3
+#define YIELDING_NICENESS 10
+
+static const struct setting thresholds[] = {CONTENTION_THRESHOLD};
+
+static bool was_seen_on(const struct process *process, const struct idset *cpus)
+{
+    for (size_t i = 0; i < process->cpu_count && i < ARRAY_LENGTH(process->cpus); i++)
+        if (idset_has(cpus, process->cpus[i]))
+            return true;
+    return process->cpu_count > ARRAY_LENGTH(process->cpus);
+}
+
+static bool is_suspect(const struct inquiry *inquiry, const struct contention *contention,
+                       const struct process *process)
+{
+    if (!(process->cpu_share > 0) || process->seen_ns != inquiry->after->uptime_ns ||
+        workload_member(inquiry->job, process->id))
+        return false;
+    /* With a choice of CPUs, a much nicer process gets only those that the job leaves. */
+    if (idset_count(&contention->cpus) > 1 &&
+        process->nice >= contention->worst->thread->nice + YIELDING_NICENESS)
+        return false;
+    return was_seen_on(process, &contention->cpus) ||
+           was_seen_on(sample_match(inquiry->before, TABLE_PROCESSES, process), &contention->cpus);
+}
+
+struct suspects {
+    const struct process *busiest[MOST_NAMED];
+    size_t count;
+    double share;
+};
+
+static struct suspects find_suspects(const struct inquiry *inquiry, const struct contention *contention)
+{
+    struct suspects suspects = {0};
+    FOR_EACH_ROW(struct process, process, inquiry->after, TABLE_PROCESSES) {
+        if (!is_suspect(inquiry, contention, process))
+            continue;
+        suspects.count++;
+        suspects.share += process->cpu_share;
+        const struct process *moving = process;
+        for (size_t i = 0; moving && i < MOST_NAMED; i++) {
+            const struct process *held = suspects.busiest[i];
+            if (!held || moving->cpu_share > held->cpu_share) {
+                suspects.busiest[i] = moving;
+                moving = held;
+            }
+        }
+    }
+    return suspects;
+}
+
+/* Time on these CPUs that no process accounts for is someone else's only if none of it can be the job's own.
+ */
+static double unseen_share(const struct inquiry *inquiry, const struct contention *contention)
+{
+    const struct process_view *before = sample_only(inquiry->before, TABLE_PROCESS_VIEW);
+    double children_seconds = 0;
+    FOR_EACH_MEMBER(member, inquiry->job) {
+        if (member->process->gone)
+            return 0;
+        children_seconds += member->children_seconds;
+    }
+    return before->surveyed == 1 ? contention->foreign - children_seconds / contention->seconds : 0;
+}
+
+static double enough_to_explain(const struct inquiry *inquiry, const struct contention *contention)
+{
+    return contention->wait_seconds / window_seconds(inquiry->window, TABLE_PROCESS_VIEW) / 2;
+}
+
+static bool is_taken(const struct inquiry *inquiry, const struct contention *contention)
+{
+    double enough = enough_to_explain(inquiry, contention);
+    bool had_room = idset_count(&contention->cpus) > 1 && contention->idle >= ONE_IDLE_CPU;
+    if (had_room || contention->foreign < enough)
+        return false;
+    /* On many CPUs, what is unaccounted for is mostly rounding, or a process that was too nice to suspect. */
+    return find_suspects(inquiry, contention).share >= enough ||
+           ((size_t)idset_count(&contention->cpus) <= contention->busy_threads &&
+            unseen_share(inquiry, contention) >= enough * (double)contention->busy_threads);
+}
+
+static void name_suspects(const struct inquiry *inquiry, const struct suspects *suspects,
+                          struct finding *finding)
+{
+    char names[sizeof finding->notes->text] = "";
+    const struct process *first = suspects->busiest[0];
+    for (size_t i = 0;
+         i < MOST_NAMED && suspects->busiest[i] && suspects->busiest[i]->cpu_share >= first->cpu_share / 4;
+         i++) {
+        const struct process *process = suspects->busiest[i];
+        const struct process_details *details = sample_match(inquiry->after, TABLE_PROCESS_DETAILS, process);
+        text_append_item(names, sizeof names, "%s (pid %d", process->command, process->id);
+        if (details->user[0])
+            text_append(names, sizeof names, ", user %s", details->user);
+        else if (value_known(process->uid) && !process->is_kernel)
+            text_append(names, sizeof names, ", uid %.0f", process->uid);
+        text_append(names, sizeof names, "%s%s, %s of a CPU)", process->job[0] ? ", job " : "", process->job,
+                    PERCENT(process->cpu_share));
+    }
+    finding_private(finding, "process", names);
+    finding_private(
+        finding, "command",
+        ((const struct process_details *)sample_match(inquiry->after, TABLE_PROCESS_DETAILS, first))
+            ->command_line);
+
+    if (first->is_kernel)
+        finding_remedy(finding, "Find the work that this kernel thread does with 'perf top', and keep "
+                                "interrupts off the ranks' cores");
+    else if (first->job[0])
+        finding_remedy(
+            finding,
+            "Two jobs share these CPUs. Confine each to its own: ConstrainCores=yes in Slurm's cgroup.conf");
+    else
+        finding_remedy(
+            finding,
+            "End it with 'kill %d', or make it yield with 'renice -n 19 -p %d', and find what started it",
+            first->id, first->id);
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    struct contention contention;
+    const struct process_view *view = sample_only(inquiry->after, TABLE_PROCESS_VIEW);
+    bool found = contention_worst(inquiry, is_taken, &contention);
+    if (view->hides_others == 1)
+        inquiry_unchecked(inquiry, "/proc hides other users' processes (hidepid), so they cannot be named");
+    if (!found)
+        return;
+
+    struct finding *finding = contention_report(inquiry, &contention);
+    finding_evidence(finding, "foreign_cpus", contention.foreign);
+    struct suspects suspects = find_suspects(inquiry, &contention);
+    if (suspects.busiest[0] && suspects.share >= enough_to_explain(inquiry, &contention)) {
+        finding_summary(finding, ", while %s outside the job ran there",
+                        suspects.busiest[0]->is_kernel ? "a kernel thread" : "a process");
+        name_suspects(inquiry, &suspects, finding);
+        return;
+    }
+    finding_summary(finding, ", while something outside the job ran there: %s",
+                    view->hides_others == 1 ? "/proc hides other users' processes (hidepid)"
+                                            : "interrupts, or processes too short-lived to be seen");
+    finding_remedy(finding, "As root, see what runs there: perf top -C %s --sort comm",
+                   idset_list(&contention.cpus).text);
+}
+
+const struct detector detector_cpu_stray_process = {
+    .id = "cpu_stray_process",
+    .owner = OWNER_NODE,
+    .title = "Something outside the job runs on its CPUs",
+    .explanation =
+        "Every rank waits for the slowest, so one process on one rank's core slows the whole job. The "
+        "evidence "
+        "is a busy thread's run delay, time on its CPUs that is not the job's, and the process that was "
+        "running there, which is named.",
+    .quiet_on = "A process at nice 19, though CPU PSI then reads 50%; work on other cores; waiting that a "
+                "quota explains.",
+    .remedy = "End or renice the process, and find what started it.",
+    THRESHOLDS(thresholds),
+    .detect_job = detect_job,
+    .delay_kind = WAITING_FOR_A_CPU,
+    .per_tick = true,
+};

@@ -1,0 +1,97 @@
+/* A job keeps hitting its cgroup's memory limit, and reads back what that evicted. */
+#include <nodelag/detectors.h>
+
+enum {
+    HITS,
+    REFAULTED
+};
+
+static const struct setting thresholds[] = {
+    [HITS] = {"hits_per_second", SETTING_NUMBER, "5",
+              "Each hit reclaims a batch of pages. A job that only touches its limit has a few."},
+    [REFAULTED] = {"refaulted_per_second", SETTING_BYTES, "4MiB",
+                   "Evicted pages that were needed again. A job that streams files through its limit loses "
+                   "only the odd library page."},
+};
+
+/* Of a cgroup and its parents, the one whose limit was hit most. */
+static const struct cgroup *limiting_cgroup(const struct inquiry *inquiry, const struct cgroup *own,
+                                            double *hits)
+{
+    const struct cgroup *limiting = NULL;
+    *hits = 0;
+    for (const struct cgroup *after = own; after; after = cgroup_parent(inquiry->after, after)) {
+        const struct cgroup *before = sample_match(inquiry->before, TABLE_CGROUPS, after);
+        if (RISE(before, after, limit_hits) > *hits && value_known(after->limit_bytes)) {
+            *hits = RISE(before, after, limit_hits);
+            limiting = after;
+        }
+    }
+    return limiting;
+}
+
+static void report(struct inquiry *inquiry, const struct cgroup *limiting, double hits,
+                   double refaulted_bytes, double seconds)
+{
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding->weight = 2 * UNMEASURED_WEIGHT; /* the kernel threads that do its I/O are not the cause */
+    finding_summary(finding,
+                    "The job hit its memory limit of %s about %s times a second, and read back %s a second "
+                    "of what that evicted",
+                    BYTES(limiting->limit_bytes), COUNT(hits / seconds), BYTES(refaulted_bytes / seconds));
+    finding_evidence(finding, "limit_bytes", limiting->limit_bytes);
+    finding_evidence(finding, "limit_hits", hits);
+    finding_evidence(finding, "refaulted_bytes", refaulted_bytes);
+
+    char path[sizeof limiting->directory + 1];
+    text_format(path, sizeof path, "/%s", limiting->directory);
+    finding_private(finding, "cgroup", text_escaped(path).text);
+    finding_remedy(finding,
+                   "Ask for more memory, counting the files that the job reads again and again: try "
+                   "--mem=%.0fM. Dropping "
+                   "caches would make it worse",
+                   2 * limiting->limit_bytes / MIB);
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW);
+    FOR_EACH_MEMBER(member, inquiry->job) {
+        const struct cgroup *after = cgroup_of(inquiry->after, member->process, CONTROLLER_MEMORY);
+        if (!after)
+            continue;
+        inquiry_checked(inquiry);
+
+        double hits;
+        const struct cgroup *limiting = limiting_cgroup(inquiry, after, &hits);
+        const struct cgroup *before = sample_match(inquiry->before, TABLE_CGROUPS, after);
+        double refaulted_bytes = RISE(before, after, refaulted_pages) * sample_page_bytes(inquiry->after);
+        if (limiting && hits >= inquiry_threshold_over(inquiry, HITS, seconds) &&
+            refaulted_bytes >= inquiry_threshold_over(inquiry, REFAULTED, seconds)) {
+            report(inquiry, limiting, hits, refaulted_bytes, seconds);
+            return;
+        }
+    }
+    if (!inquiry->coverage->checked)
+        inquiry_unchecked(inquiry, "the job's memory cgroup cannot be found");
+}
+
+const struct detector detector_memory_limit_thrash = {
+    .id = "memory_limit_thrash",
+    .owner = OWNER_JOB,
+    .title = "The job thrashes against its memory limit",
+    .explanation =
+        "A cgroup's limit counts page cache too. A job whose files do not fit evicts them and reads them "
+        "back, "
+        "while the node has memory to spare and its own reclaim counters stay still. The evidence is "
+        "memory.events or memory.failcnt rising in the job's cgroup or a parent, together with refaults. On "
+        "v1 "
+        "kernels that count no refaults, only mapped files are seen.",
+    .quiet_on = "A job that streams files through its limit and reads nothing twice.",
+    .remedy = "Ask for more memory with --mem. Never drop caches for this.",
+    THRESHOLDS(thresholds),
+    .detect_job = detect_job,
+    .explains = (const char *const[]){"writeback_stall", "filesystem_stall", "swapping",
+                                      "memory_reclaim_stall", NULL},
+    .per_tick = true,
+};

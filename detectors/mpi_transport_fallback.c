@@ -1,0 +1,111 @@
+/* MPI has fallen back to TCP on a node that has RDMA. */
+#include <nodelag/detectors.h>
+
+#define LOW_MEMLOCK_BYTES (256 * MIB)
+
+enum {
+    BYTES_SENT,
+    SEGMENTS_SENT
+};
+
+static const struct setting thresholds[] = {
+    [BYTES_SENT] = {"bytes_per_second", SETTING_BYTES, "4MiB",
+                    "TCP traffic from ranks to other nodes. Start-up and output come to far less."},
+    [SEGMENTS_SENT] = {"segments_per_second", SETTING_NUMBER, "500",
+                       "The same for a job that sends small messages."},
+};
+
+struct ranks {
+    double seen, total, holding_rdma, least_memlock_bytes;
+    bool in_other_namespace;
+};
+
+static struct ranks survey_ranks(const struct workload *job)
+{
+    struct ranks ranks = {.total = ABSENT, .least_memlock_bytes = ABSENT};
+    FOR_EACH_MEMBER(member, job) {
+        const struct process_details *details = member->details;
+        if (!value_known(details->rank + details->holds_rdma))
+            continue;
+        ranks.seen++;
+        ranks.total = details->ranks;
+        ranks.holding_rdma += details->holds_rdma;
+        ranks.in_other_namespace |= member->process->network != 0;
+        ranks.least_memlock_bytes = value_or(value_min(ranks.least_memlock_bytes, details->memlock_bytes),
+                                             value_or(details->memlock_bytes, ranks.least_memlock_bytes));
+    }
+    return ranks;
+}
+
+static const struct ib_port *active_port(const struct sample *sample)
+{
+    FOR_EACH_ROW(struct ib_port, port, sample, TABLE_IB_PORTS)
+        if (port->state == IB_STATE_ACTIVE)
+            return port;
+    return NULL;
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    const struct ib_port *port = active_port(inquiry->after);
+    if (!port) {
+        inquiry_unchecked(inquiry, "there is no active InfiniBand or RoCE port");
+        return;
+    }
+    if (!workload_is_inspected(inquiry->job)) {
+        inquiry_unchecked(inquiry, CANNOT_INSPECT);
+        return;
+    }
+    inquiry_checked(inquiry);
+    struct ranks ranks = survey_ranks(inquiry->job);
+    if (ranks.in_other_namespace)
+        inquiry_unchecked(inquiry, "the sockets of ranks in another network namespace cannot be seen");
+
+    /* With all its ranks here, what a job sends away is not MPI's. */
+    struct socket_share sockets = workload_sockets(inquiry->job, inquiry->window);
+    double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW);
+    bool is_heavy = sockets.rank_remote_bytes >= inquiry_threshold_over(inquiry, BYTES_SENT, seconds) ||
+                    sockets.rank_remote_segments >= inquiry_threshold_over(inquiry, SEGMENTS_SENT, seconds);
+    if (ranks.seen == 0 || ranks.holding_rdma > 0 || !is_heavy ||
+        (ranks.seen >= ranks.total && !ranks.in_other_namespace))
+        return;
+
+    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    finding_subject(finding, "%s:%d", port->name, port->id);
+    finding_summary(finding,
+                    "The ranks sent %s in %s segments over TCP to other nodes in %s, and hold no RDMA "
+                    "device, though port %d of %s is active",
+                    BYTES(sockets.rank_remote_bytes), COUNT(sockets.rank_remote_segments), SECONDS(seconds),
+                    port->id, port->name);
+    finding_evidence(finding, "tcp_bytes", sockets.rank_remote_bytes);
+    finding_evidence(finding, "tcp_segments", sockets.rank_remote_segments);
+    finding_evidence(finding, "memlock_bytes", ranks.least_memlock_bytes);
+    if (ranks.least_memlock_bytes < LOW_MEMLOCK_BYTES) {
+        finding->owner = OWNER_NODE;
+        finding_summary(finding, ". They may lock only %s of memory, which is too little for RDMA",
+                        BYTES(ranks.least_memlock_bytes));
+        finding_remedy(finding, "Lift the limit: LimitMEMLOCK=infinity for slurmd and "
+                                "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf, "
+                                "or 'ulimit -l unlimited'");
+    } else {
+        finding_remedy(finding, "Ask for RDMA by name, so that MPI fails and says why: 'mpirun --mca pml ucx "
+                                "-x UCX_TLS=ib,sm', or "
+                                "FI_PROVIDER=verbs. In a container, pass /dev/infiniband in");
+    }
+}
+
+const struct detector detector_mpi_transport_fallback = {
+    .id = "mpi_transport_fallback",
+    .owner = OWNER_JOB,
+    .title = "MPI uses TCP though the node has RDMA",
+    .explanation = "An MPI that cannot open the adapter falls back to TCP without a word. The evidence is "
+                   "heavy TCP traffic "
+                   "from ranks to other nodes while no rank holds an RDMA device and a port is active. A low "
+                   "memlock limit "
+                   "is named, and makes it the admin's. The daemon cannot check this.",
+    .quiet_on = "Nodes without RDMA; the launcher's own traffic; a job whose ranks are all on this node.",
+    .remedy = "Lift the memlock limit, or select the RDMA transport by name.",
+    THRESHOLDS(thresholds),
+    .detect_job = detect_job,
+    .lasts = true,
+};

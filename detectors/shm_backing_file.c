@@ -1,0 +1,61 @@
+/* The file behind MPI's shared memory is not in RAM. */
+#include <nodelag/detectors.h>
+
+#include <nodelag/mounts.h>
+#include <string.h>
+
+static enum storage storage_of(const struct process_details *details)
+{
+    return mount_storage((struct word){details->shm_type, strlen(details->shm_type)});
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    if (!workload_is_inspected(inquiry->job)) {
+        inquiry_unchecked(inquiry, CANNOT_INSPECT);
+        return;
+    }
+    inquiry_checked(inquiry);
+
+    const struct process_details *worst = NULL;
+    FOR_EACH_MEMBER(member, inquiry->job) {
+        enum storage storage = storage_of(member->details);
+        if (storage == STORAGE_NETWORK || (storage == STORAGE_LOCAL && !worst))
+            worst = member->details;
+        if (storage == STORAGE_UNKNOWN && member->details->shm_path[0])
+            inquiry_unchecked(inquiry, "the shared-memory file is on a file system of unknown kind");
+    }
+    if (!worst)
+        return;
+
+    bool is_remote = storage_of(worst) == STORAGE_NETWORK;
+    struct finding *finding = inquiry_report(inquiry, is_remote ? SEVERITY_HARM : SEVERITY_RISK);
+    finding->weight = is_remote ? 1 : UNMEASURED_WEIGHT;
+    finding_summary(finding,
+                    "MPI's shared memory is a file on %s (%s), so messages between ranks on this node %s",
+                    is_remote ? "a network file system" : "a local disk", worst->shm_type,
+                    is_remote ? "are written to the file server" : "can be held up by writeback");
+    finding_private(finding, "file", worst->shm_path);
+    if (worst->launcher == LAUNCHER_HYDRA)
+        finding_remedy(finding, "Mount a tmpfs on /dev/shm, and set TMPDIR=/dev/shm");
+    else
+        finding_remedy(finding, "Put it in RAM: 'mpirun --mca btl_vader_backing_directory /dev/shm' "
+                                "(btl_sm_backing_directory from Open "
+                                "MPI 5), and set TMPDIR to a local directory");
+}
+
+const struct detector detector_shm_backing_file = {
+    .id = "shm_backing_file",
+    .owner = OWNER_JOB,
+    .title = "MPI's shared memory is a file that is not in RAM",
+    .explanation =
+        "Ranks on one node talk through a mapped file. On a network file system its pages are written to the "
+        "server, and messages can take thousands of times longer: that is harm. On a local disk it is a "
+        "risk. "
+        "The file is found by its name in the ranks' mappings. The daemon cannot check this.",
+    .quiet_on = "A file on tmpfs; other files that ranks map.",
+    .remedy = "Point the backing directory and TMPDIR at /dev/shm.",
+    .detect_job = detect_job,
+    .explains = (const char *const[]){"filesystem_stall", "writeback_stall", NULL},
+    .lasts = true,
+};

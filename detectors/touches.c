@@ -1,0 +1,78 @@
+/* What ties a node's finding to a job. A node-wide counter is harm to a job only through one of these. */
+#include <nodelag/detectors.h>
+
+#define RAN_FROM_SECONDS 0.01
+#define TELLING_SHARE 0.1 /* of the whole node's count */
+#define FEWEST_FAULTS 100
+
+static bool lower_to_risk_unless(struct finding *finding, bool is_tied)
+{
+    if (!is_tied)
+        finding->severity = SEVERITY_RISK;
+    return true;
+}
+
+bool touches_by_cpus(struct finding *finding, const struct workload *job, const struct window *window)
+{
+    struct idset used;
+    workload_used_cpus(job, &used);
+    return idset_overlaps(&used, &finding->cpus);
+}
+
+static bool ran_on(const struct activity *activity, const struct idset *cpus)
+{
+    return activity->run_seconds >= RAN_FROM_SECONDS &&
+           (idset_has(cpus, (int)value_or(activity->thread->cpu, -1)) ||
+            idset_has(cpus, (int)value_or(activity->earlier_cpu, -1)));
+}
+
+/* The memory that spilled was this job's if its processes grew while they ran on the full node. */
+bool touches_by_growth(struct finding *finding, const struct workload *job, const struct window *window)
+{
+    double grown_bytes = 0;
+    const struct member *counted = NULL;
+    FOR_EACH_ACTIVITY(activity, job) {
+        if (activity->member != counted && ran_on(activity, &finding->cpus)) {
+            counted = activity->member;
+            grown_bytes += counted->grown_bytes;
+        }
+    }
+    /* The risk of an idle node is one to the next job. */
+    return finding->severity == SEVERITY_HARM && counted &&
+           lower_to_risk_unless(finding,
+                                grown_bytes >= TELLING_SHARE * finding_value(finding, "misplaced_bytes"));
+}
+
+static bool is_telling(double ours, double all)
+{
+    return ours >= FEWEST_FAULTS && ours >= TELLING_SHARE * all;
+}
+
+/* Stalls in reclaim and compaction happen to whoever is taking memory. */
+bool touches_by_faults(struct finding *finding, const struct workload *job, const struct window *window)
+{
+    const struct vmstat *before = sample_only(&window->before, TABLE_VMSTAT),
+                        *after = sample_only(&window->after, TABLE_VMSTAT);
+    double faults = 0;
+    FOR_EACH_MEMBER(member, job)
+        faults += member->minor_faults + member->major_faults;
+    return lower_to_risk_unless(finding, is_telling(faults, RISE(before, after, faults)));
+}
+
+bool touches_by_major_faults(struct finding *finding, const struct workload *job, const struct window *window)
+{
+    const struct vmstat *before = sample_only(&window->before, TABLE_VMSTAT),
+                        *after = sample_only(&window->after, TABLE_VMSTAT);
+    double faults = 0;
+    FOR_EACH_MEMBER(member, job)
+        faults += member->major_faults;
+    return faults > 0 && lower_to_risk_unless(finding, is_telling(faults, RISE(before, after, major_faults)));
+}
+
+bool touches_by_rdma(struct finding *finding, const struct workload *job, const struct window *window)
+{
+    double holds = ABSENT;
+    FOR_EACH_MEMBER(member, job)
+        holds = value_add_known(holds, member->details->holds_rdma);
+    return holds != 0 && lower_to_risk_unless(finding, holds > 0);
+}

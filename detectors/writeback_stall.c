@@ -1,0 +1,69 @@
+/* A job blocks on I/O while the node writes heavily. */
+#include <nodelag/blockage.h>
+#include <nodelag/detectors.h>
+
+enum {
+    WRITTEN = BLOCKAGE_SHARE + 1,
+    IN_FLIGHT
+};
+
+static const struct setting thresholds[] = {
+    BLOCKAGE_THRESHOLD,
+    [WRITTEN] = {"written_per_second", SETTING_BYTES, "32MiB",
+                 "Writeback that can fill a disk's queue. Logs come to far less."},
+    [IN_FLIGHT] = {"writeback_bytes", SETTING_BYTES, "32MiB",
+                   "As much waiting at the device counts too, since a slow one writes little."},
+};
+
+static void detect_job(struct inquiry *inquiry)
+{
+    const struct vmstat *before = sample_only(inquiry->before, TABLE_VMSTAT),
+                        *after = sample_only(inquiry->after, TABLE_VMSTAT);
+    const struct memory *memory = sample_only(inquiry->after, TABLE_MEMORY);
+    double seconds = window_seconds(inquiry->window, TABLE_VMSTAT);
+    double written_bytes = RISE(before, after, written_pages) * sample_page_bytes(inquiry->after);
+    if (!inquiry_needs_value(inquiry, written_bytes / seconds, "nr_written") ||
+        (written_bytes < inquiry_threshold_over(inquiry, WRITTEN, seconds) &&
+         !(memory->writeback_bytes >= inquiry_threshold(inquiry, IN_FLIGHT))))
+        return;
+
+    const struct activity *worst = NULL;
+    double worst_seconds = 0;
+    FOR_EACH_ACTIVITY(activity, inquiry->job) {
+        double blocked_seconds = blockage_of(inquiry, activity);
+        if (blocked_seconds > worst_seconds) {
+            worst = activity;
+            worst_seconds = blocked_seconds;
+        }
+    }
+    if (!worst)
+        return;
+
+    struct finding *finding = blockage_report(inquiry, worst, worst_seconds);
+    finding_summary(finding, ", while the node wrote %s a second to storage", BYTES(written_bytes / seconds));
+    finding_evidence(finding, "written_bytes", written_bytes);
+    finding_evidence(finding, "dirty_bytes", memory->dirty_bytes);
+    finding_evidence(finding, "writeback_bytes", memory->writeback_bytes);
+    finding_evidence(finding, "io_pressure_share", window_pressure(inquiry->window, "io"));
+    finding_remedy(
+        finding,
+        "Find the writer with 'pidstat -d 1'. If it is the job, sync less often or use faster storage. To "
+        "shorten each stall: sysctl vm.dirty_background_bytes=67108864 vm.dirty_bytes=268435456");
+}
+
+const struct detector detector_writeback_stall = {
+    .id = "writeback_stall",
+    .owner = OWNER_NODE,
+    .title = "The job waits behind heavy writeback",
+    .explanation =
+        "A job that syncs or reads queues behind everything else that is being written. The evidence is a "
+        "thread found blocked again and again, and off the CPU for much of the window, while nr_written "
+        "rises "
+        "fast or much is under writeback.",
+    .quiet_on = "Someone else's I/O while the job runs freely; a background thread that blocks while its "
+                "process computes.",
+    .remedy = "Find the writer, sync less often, or lower vm.dirty_bytes.",
+    THRESHOLDS(thresholds),
+    .detect_job = detect_job,
+    .delay_kind = OFF_THE_CPU,
+};

@@ -1,0 +1,137 @@
+/* A job's report as JSON, and back. docs/reports.md describes the fields. */
+#include <nodelag/json.h>
+
+#include <errno.h>
+#include <nodelag/text.h>
+
+struct field {
+    const char *name;
+    size_t offset, text_size;
+};
+
+#define NUMBER(name, member) \
+    { \
+        name, offsetof(struct job, member), 0 \
+    }
+#define TEXT(name, member) \
+    { \
+        name, offsetof(struct job, member), sizeof((struct job *)0)->member \
+    }
+
+/* Each ends with a NULL name. */
+static const struct field summary_fields[] = {
+    TEXT("id", id),
+    NUMBER("started_unix_seconds", started_unix_seconds),
+    NUMBER("seconds", seconds),
+    {0},
+};
+
+static const struct field detail_fields[] = {
+    NUMBER("exit_status", exit_status),
+    NUMBER("signal", signal),
+    NUMBER("nodes", nodes),
+    NUMBER("ranks", ranks),
+    NUMBER("ranks_seen", ranks_seen),
+    NUMBER("most_threads", most_threads),
+    TEXT("unknown_reason", unknown_reason),
+    NUMBER("cpu_seconds", cpu_seconds),
+    NUMBER("longest_wait_seconds", longest_wait_seconds),
+    TEXT("longest_waiter", longest_waiter),
+    {0},
+};
+
+static const struct field inherited_fields[] = {
+    NUMBER("free_bytes", inherited.free_bytes),   NUMBER("cache_bytes", inherited.cache_bytes),
+    NUMBER("tmpfs_bytes", inherited.tmpfs_bytes), NUMBER("unused_dentries", inherited.unused_dentries),
+    TEXT("previous_job", inherited.previous_job), {0},
+};
+
+static const struct field fullest_node_fields[] = {
+    NUMBER("node", inherited.numa_node),
+    NUMBER("total_bytes", inherited.numa_total_bytes),
+    NUMBER("free_bytes", inherited.numa_free_bytes),
+    NUMBER("cache_bytes", inherited.numa_cache_bytes),
+    NUMBER("tmpfs_bytes", inherited.numa_tmpfs_bytes),
+    {0},
+};
+
+static void add_fields(json_object *object, const struct job *job, const struct field *fields)
+{
+    for (const struct field *field = fields; field->name; field++) {
+        if (field->text_size == 0)
+            json_add_seconds(object, field->name, row_read(job, field->offset));
+        else if (row_text(job, field->offset)[0])
+            json_add_text(object, field->name, row_text(job, field->offset));
+    }
+}
+
+static void read_fields(json_object *object, struct job *job, const struct field *fields)
+{
+    for (const struct field *field = fields; field->name; field++) {
+        if (field->text_size == 0)
+            *row_value(job, field->offset) = json_get_number(object, field->name);
+        else
+            json_copy_text(object, field->name, (char *)job + field->offset, field->text_size);
+    }
+}
+
+void json_add_job_summary(json_object *list, const struct job_report *report)
+{
+    json_object *summary = json_add_object(list, NULL);
+    add_fields(summary, &report->job, summary_fields);
+    json_add_bool(summary, "running", report->job.running);
+    json_add_text(summary, "verdict", verdict_name(report_verdict(&report->report)));
+    json_object *ids = json_add_array(summary, "findings");
+    FOR_EACH_ITEM(const struct finding, finding, report->report.findings, report->report.finding_count)
+        json_add_text(ids, NULL, finding->detector->id);
+}
+
+json_object *json_of_job_report(const struct job_report *report, enum audience audience)
+{
+    const struct job *job = &report->job;
+    json_object *document = json_of_report(&report->report, audience);
+    json_add_findings(document, "negligible", &report->negligible, audience);
+
+    json_object *object = json_add_object(document, "job");
+    add_fields(object, job, summary_fields);
+    json_add_bool(object, "running", job->running);
+    json_add_text(object, "covered", job_coverage(report).text);
+    add_fields(object, job, detail_fields);
+    if (audience == AUDIENCE_LOCAL)
+        json_add_number(json_add_object(object, "private"), "uid", job->uid);
+
+    json_object *inherited = json_add_object(object, "inherited"),
+                *ids = json_add_array(inherited, "findings");
+    char id[64];
+    for (const char *list = job->inherited.findings; text_next_item(&list, id, sizeof id);)
+        json_add_text(ids, NULL, id);
+    add_fields(inherited, job, inherited_fields);
+    if (value_known(job->inherited.numa_node))
+        add_fields(json_add_object(inherited, "fullest_numa_node"), job, fullest_node_fields);
+    return document;
+}
+
+int json_read_job_report(json_object *document, const struct detector *const *detectors,
+                         struct job_report *report)
+{
+    json_object *object = json_get(document, "job", json_type_object);
+    if (!object || json_get_number(document, "schema") != JSON_SCHEMA)
+        return -EPROTO;
+    json_read_report(document, "findings", detectors, &report->report);
+    json_read_report(document, "negligible", detectors, &report->negligible);
+
+    struct job *job = &report->job;
+    *job = job_named("");
+    read_fields(object, job, summary_fields);
+    read_fields(object, job, detail_fields);
+    job->running = json_object_get_boolean(json_get(object, "running", json_type_boolean));
+    job->uid = json_get_number(json_get(object, "private", json_type_object), "uid");
+
+    json_object *inherited = json_get(object, "inherited", json_type_object), *id;
+    read_fields(inherited, job, inherited_fields);
+    read_fields(json_get(inherited, "fullest_numa_node", json_type_object), job, fullest_node_fields);
+    for (size_t i = 0; (id = json_item(json_get(inherited, "findings", json_type_array), i)); i++)
+        text_append_item(job->inherited.findings, sizeof job->inherited.findings, "%s",
+                         text_escaped(json_object_get_string(id)).text);
+    return 0;
+}

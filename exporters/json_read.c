@@ -1,0 +1,96 @@
+/* Reads a report back from JSON, trusting nothing in it. */
+#include <nodelag/json.h>
+
+#include <json-c/json_object_iterator.h>
+#include <nodelag/text.h>
+
+static const struct detector *named(const struct detector *const *detectors, const char *id)
+{
+    while (*detectors && !text_equal((*detectors)->id, id))
+        detectors++;
+    return *detectors;
+}
+
+/* The next key of an object that can be printed as it is, or NULL. */
+static const char *next_key(json_object *object, struct json_object_iterator *at)
+{
+    const struct json_object_iterator end = json_object_iter_end(object);
+    while (!json_object_iter_equal(at, &end)) {
+        const char *key = json_object_iter_peek_name(at);
+        json_object_iter_next(at);
+        if (key[0] && text_equal(key, text_escaped(key).text))
+            return key;
+    }
+    return NULL;
+}
+
+static void read_details(json_object *object, struct finding *finding)
+{
+    const char *key;
+    json_object *evidence = json_get(object, "evidence", json_type_object);
+    if (evidence)
+        for (struct json_object_iterator at = json_object_iter_begin(evidence);
+             finding->evidence_count < ARRAY_LENGTH(finding->evidence) && (key = next_key(evidence, &at));)
+            finding_evidence(finding, key, json_get_number(evidence, key));
+
+    json_object *notes = json_get(object, "private", json_type_object);
+    if (notes) {
+        for (struct json_object_iterator at = json_object_iter_begin(notes);
+             finding->note_count < ARRAY_LENGTH(finding->notes) && (key = next_key(notes, &at));) {
+            char text[sizeof finding->notes->text];
+            json_copy_text(notes, key, text, sizeof text);
+            finding_private(finding, key, text);
+        }
+    }
+
+    json_object *spells = json_get(object, "spells", json_type_array), *spell;
+    while (finding->spell_count < ARRAY_LENGTH(finding->spells) &&
+           (spell = json_item(spells, finding->spell_count)))
+        finding->spells[finding->spell_count++] =
+            (struct spell){json_get_number(spell, "from_seconds"), json_get_number(spell, "to_seconds")};
+}
+
+static void read_finding(json_object *object, const struct detector *detector, struct report *report)
+{
+    struct finding finding = {
+        .detector = detector,
+        .severity = text_equal(json_get_text(object, "severity"), severity_name(SEVERITY_HARM))
+                        ? SEVERITY_HARM
+                        : SEVERITY_RISK,
+        .owner = text_equal(json_get_text(object, "owner"), owner_name(OWNER_JOB)) ? OWNER_JOB : OWNER_NODE,
+        .delay_seconds = detector->delay_kind ? value_or(json_get_number(object, "delay_seconds"), 0) : 0,
+        .held_seconds = json_get_number(object, "held_seconds"),
+    };
+    json_copy_text(object, "subject", finding.subject, sizeof finding.subject);
+    json_copy_text(object, "summary", finding.summary, sizeof finding.summary);
+    json_copy_text(object, "remedy", finding.remedy, sizeof finding.remedy);
+    read_details(object, &finding);
+    report_add_finding(report, &finding);
+}
+
+static void read_coverage(json_object *document, const struct detector *detector, struct report *report)
+{
+    struct coverage *coverage = report_add_coverage(report, &(struct coverage){.detector = detector});
+    json_object *item;
+    for (size_t i = 0; (item = json_item(json_get(document, "checked", json_type_array), i)); i++)
+        coverage->checked |= text_equal(json_object_get_string(item), detector->id);
+    for (size_t i = 0; (item = json_item(json_get(document, "unchecked", json_type_array), i)); i++)
+        if (text_equal(json_get_text(item, "id"), detector->id))
+            json_copy_text(item, "reason", coverage->unchecked_reason, sizeof coverage->unchecked_reason);
+}
+
+void json_read_report(json_object *document, const char *findings_key,
+                      const struct detector *const *detectors, struct report *report)
+{
+    report_clear(report);
+    json_copy_text(document, "host", report->host, sizeof report->host);
+    report->window_seconds = json_get_number(document, "window_seconds");
+    json_object *item;
+    for (size_t i = 0; (item = json_item(json_get(document, findings_key, json_type_array), i)); i++) {
+        const struct detector *detector = named(detectors, json_get_text(item, "id"));
+        if (detector)
+            read_finding(item, detector, report);
+    }
+    for (; *detectors; detectors++)
+        read_coverage(document, *detectors, report);
+}

@@ -1,0 +1,128 @@
+/* The rows that describe processes and what they live in. They follow the rules of rows.h. */
+#pragma once
+
+#include <nodelag/idset.h>
+#include <nodelag/rows.h>
+
+#define JOB_ID_SIZE NAME_SIZE
+#define NO_CGROUP 0
+
+enum controller {
+    CONTROLLER_CPU,
+    CONTROLLER_MEMORY,
+    CONTROLLER_CPUSET,
+    CONTROLLER_COUNT
+};
+
+/* A process or thread that ends keeps its last readings for a while, marked `gone`. */
+struct process {
+    int id, parent;
+    char command[NAME_SIZE]; /* the kernel's short name */
+    char job[JOB_ID_SIZE];   /* empty outside a job */
+    int cgroups[CONTROLLER_COUNT];
+    int network;        /* its namespace; 0 for ours */
+    int cpus[4];        /* where it was last seen running */
+    unsigned cpu_count; /* may be more than `cpus` can hold */
+    bool is_kernel, followed, has_blocked_thread, gone;
+    int64_t seen_ns;
+
+    /* The collector's own. */
+    unsigned listed_tick, read_tick, recheck_tick, recheck_gap, known_threads;
+    bool stirred;
+
+    double start_ticks, uid, threads, nice;
+    double cpu_ticks, children_ticks;
+    double cpu_share; /* of one CPU, between its last two readings */
+    double minor_faults, major_faults, resident_pages;
+};
+
+struct thread {
+    int id, process;
+    struct cpu_mask allowed; /* empty until it has been seen to run */
+    bool blocked, gone;
+    bool stuck; /* blocked, and has not run since the look before */
+    int64_t seen_ns;
+    int schedstat_fd, stat_fd; /* the collector's own */
+
+    double start_ticks, cpu, nice;
+    double run_ns, wait_ns, timeslices;
+    double looks, blocked_looks; /* how often it was sampled, and how often found in D or I */
+};
+
+struct running_job {
+    char name[JOB_ID_SIZE];
+    double present;
+};
+
+struct process_view {
+    double hides_others; /* /proc is mounted with hidepid */
+    double surveyed;     /* processes outside the jobs were read on this tick */
+};
+
+struct cgroup {
+    int id, parent;
+    char directory[320];
+    bool is_v2, controls[CONTROLLER_COUNT];
+    struct cpu_mask cpuset;
+
+    /* The collector's own. */
+    int64_t used_ns;
+    unsigned read_tick, refaults_tick;
+
+    double periods, throttled_periods, throttled_ns, quota_us, period_us;
+    double limit_bytes, limit_hits, refaulted_pages;
+};
+
+/* A network namespace other than ours. */
+struct network {
+    int id;
+
+    /* The collector's own. */
+    int fds[2];
+    int reached_through; /* a process that is in it, or 0 */
+    int64_t used_ns;
+
+    struct tcp first, latest;
+};
+
+/* TCP activity in our namespace since sampling began: of one process, or with id 0 of the rest of a user's.
+ */
+struct socket_use {
+    int id;
+    char name[WORD_SIZE]; /* the user's number */
+    double retransmits, remote_bytes, remote_segments;
+};
+
+struct network_mount {
+    char name[256];
+    char type[WORD_SIZE];
+    char lustre_name[WORD_SIZE], lustre_state[WORD_SIZE]; /* the state of an import that is not well */
+    double sent, replies, retransmits, round_trip_ms;
+    double failing_imports;
+};
+
+enum launcher {
+    LAUNCHER_UNKNOWN,
+    LAUNCHER_OPEN_MPI,
+    LAUNCHER_HYDRA,
+    LAUNCHER_SLURM
+};
+
+/* What only a process's owner, or root, can see. */
+struct process_details {
+    int id;
+    char command_line[160], user[NAME_SIZE];
+    char shm_path[200], shm_type[WORD_SIZE];
+    char network_mounts[256]; /* those in use while it was blocked; see details_use_mount() */
+
+    /* The collector's own. */
+    char command[NAME_SIZE];
+    int64_t due_ns;
+
+    double start_ticks, readable;
+    double rank, ranks, launcher;
+    double holds_rdma, memlock_bytes, waits_for_nfs;
+};
+
+/* Mounts are listed as "<NAME>". */
+bool details_use_mount(const struct process_details *details, const char *mount);

@@ -1,0 +1,33 @@
+/* Follows one job from tick to tick, for `nodelag run` and the daemon alike. */
+#pragma once
+
+#include <nodelag/diagnose.h>
+#include <nodelag/ledger.h>
+
+struct job_watch {
+    struct job job;
+    char host[NAME_SIZE];
+    struct ledger ledger;
+    int64_t began_ns; /* on the samples' clock */
+    bool saw_launcher, saw_work, saw_threads;
+    bool owner_is_fixed; /* otherwise it is taken from the job's processes */
+};
+
+/* Reused for every job and tick. A zeroed struct is ready. */
+struct job_scratch {
+    struct workloads workloads;
+    struct report report; /* the job's findings in the latest window */
+    struct job_report whole;
+};
+
+/* `found` and `node` are the node's sample and report from before the job. `found` is NULL if there was none.
+ */
+void job_watch_begin(struct job_watch *watch, const char *id, int64_t began_ns, const struct sample *found,
+                     const struct report *node);
+void job_watch_tick(struct job_watch *watch, const struct windows *windows, const struct config *config,
+                    const struct report *node, struct job_scratch *scratch);
+/* It lasts until the next is made in the same scratch. */
+const struct job_report *job_watch_report(const struct job_watch *watch, const struct config *config,
+                                          struct job_scratch *scratch);
+void job_watch_free(struct job_watch *watch);
+void job_scratch_free(struct job_scratch *scratch);

@@ -1,0 +1,38 @@
+/* Which processes are a job: by descent, by cgroup, and by the Slurm step that started them. */
+#pragma once
+
+#include <nodelag/scope.h>
+#include <regex.h>
+
+/* Hand `scope` to a sampler. The struct must not move afterwards. */
+struct membership {
+    struct scope scope;
+    bool has_pattern;
+    regex_t pattern;
+
+    /* For a family. */
+    int ancestor;
+    char job[JOB_ID_SIZE];
+    char own_cgroup_job[JOB_ID_SIZE]; /* what our own cgroup calls it; Slurm's need not be the job's number */
+    bool in_slurm;
+};
+
+/* Every job on the node. `pattern` is [jobs] cgroup_pattern. */
+void membership_of_node(struct membership *membership, const char *pattern);
+
+/* The same, and every process outside the jobs too, with all that the caller may see of them. */
+void membership_of_everything(struct membership *membership, const char *pattern);
+
+/* One job: the descendants of `ancestor` but for the caller, and the rest of the scheduler's job that it is
+ * in. */
+void membership_of_family(struct membership *membership, const char *pattern, int ancestor);
+
+void membership_free(struct membership *membership);
+
+/* The job that a process's cgroup file puts it in. */
+bool membership_cgroup_job(const struct membership *membership, const char *cgroups, char id[JOB_ID_SIZE]);
+
+/* What the scheduler's environment says of the job that we are in: its id or NULL, and its nodes or ABSENT.
+ */
+const char *scheduler_job_id(void);
+double scheduler_job_nodes(void);

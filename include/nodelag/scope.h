@@ -1,0 +1,17 @@
+/* Which processes a sampler follows, and how it tells which job each belongs to. */
+#pragma once
+
+#include <nodelag/job_rows.h>
+#include <nodelag/reader.h>
+
+struct scope {
+    bool everything;      /* follow processes outside jobs too */
+    bool inspects;        /* read environments, mappings and descriptors */
+    bool others_join;     /* a process that is no job's descendant can become a member */
+    int own_pid;          /* the sampler's process, which is in no job; nor are its elder siblings */
+    const char *only_job; /* NULL follows every job */
+
+    /* Sets `process->job` if it can tell. Otherwise a process is in its parent's job. */
+    void (*assign)(const struct scope *scope, struct reader *reader, const char *cgroups,
+                   struct process *process);
+};

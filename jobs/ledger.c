@@ -1,0 +1,161 @@
+/* Every finding that a job has met, with when and for how long. */
+#include <nodelag/ledger.h>
+
+#include <nodelag/detector.h>
+#include <string.h>
+
+#define ALWAYS_COUNTS_SECONDS 60
+#define MOST_ENTRIES 64
+
+struct cost {
+    double held_seconds, delay_seconds, weighted_seconds;
+};
+
+struct ledger_entry {
+    struct finding finding; /* its most telling occurrence, with the spells of all */
+    double telling;
+    struct cost closed, open; /* of the earlier windows, and of the latest */
+    double open_from;
+    unsigned last_tick;
+    bool confirmed;
+};
+
+static struct ledger_entry *entry_of(struct ledger *ledger, const struct finding *finding)
+{
+    FOR_EACH_ITEM(struct ledger_entry, entry, ledger->entries, ledger->entry_count)
+        if (finding_same(&entry->finding, finding) && entry->finding.severity == finding->severity)
+            return entry;
+    if (ledger->entry_count == MOST_ENTRIES)
+        return NULL;
+    ledger->entries = alloc_grow(ledger->entries, &ledger->entry_capacity, ledger->entry_count + 1,
+                                 sizeof *ledger->entries);
+    ledger->entries[ledger->entry_count] = (struct ledger_entry){.finding = *finding, .open_from = -1};
+    return &ledger->entries[ledger->entry_count++];
+}
+
+static void join_nearest_spells(struct finding *finding)
+{
+    struct spell *spells = finding->spells;
+    size_t nearest = 0;
+    for (size_t i = 1; i + 1 < finding->spell_count; i++)
+        if (spells[i + 1].from_seconds - spells[i].to_seconds <
+            spells[nearest + 1].from_seconds - spells[nearest].to_seconds)
+            nearest = i;
+    spells[nearest].to_seconds = spells[nearest + 1].to_seconds;
+    memmove(&spells[nearest + 1], &spells[nearest + 2],
+            (--finding->spell_count - nearest - 1) * sizeof *spells);
+}
+
+static void add_spell(struct finding *finding, double from, double to)
+{
+    if (finding->spell_count > 0 && from <= finding->spells[finding->spell_count - 1].to_seconds) {
+        finding->spells[finding->spell_count - 1].to_seconds = to;
+        return;
+    }
+    if (finding->spell_count == ARRAY_LENGTH(finding->spells))
+        join_nearest_spells(finding);
+    finding->spells[finding->spell_count++] = (struct spell){from, to};
+}
+
+static struct cost total_cost(const struct ledger_entry *entry)
+{
+    return (struct cost){
+        entry->closed.held_seconds + entry->open.held_seconds,
+        entry->closed.delay_seconds + entry->open.delay_seconds,
+        entry->closed.weighted_seconds + entry->open.weighted_seconds,
+    };
+}
+
+static void record_finding(struct ledger *ledger, const struct finding *finding, double from, double to)
+{
+    struct ledger_entry *entry = entry_of(ledger, finding);
+    if (!entry)
+        return;
+    if (from != entry->open_from)
+        entry->closed = total_cost(entry);
+    entry->open = (struct cost){to - from, finding->delay_seconds, finding->weight * (to - from)};
+    entry->open_from = from;
+    entry->confirmed |= !finding->detector->needs_two_windows ||
+                        (entry->last_tick > 0 && entry->last_tick + 1 == ledger->ticks);
+    entry->last_tick = ledger->ticks;
+
+    /* One that names the culprit beats any that does not. */
+    double telling = entry->open.weighted_seconds + (finding->note_count > 0 ? 1e9 : 0);
+    if (telling > entry->telling) {
+        struct finding kept = *finding;
+        memcpy(kept.spells, entry->finding.spells, sizeof kept.spells);
+        kept.spell_count = entry->finding.spell_count;
+        entry->finding = kept;
+        entry->telling = telling;
+    }
+    add_spell(&entry->finding, from, to);
+}
+
+/* A cause counts as checked if it ever was. A job's first and last moments seldom show everything. */
+static void record_coverage(struct report *coverage, const struct report *latest)
+{
+    if (coverage->coverage_count != latest->coverage_count)
+        report_copy_coverage(coverage, latest);
+    for (size_t i = 0; i < latest->coverage_count; i++)
+        if (latest->coverage[i].checked || !coverage->coverage[i].checked)
+            coverage->coverage[i] = latest->coverage[i];
+}
+
+void ledger_record(struct ledger *ledger, const struct report *latest, const struct ledger_times *times)
+{
+    ledger->ticks++;
+    record_coverage(&ledger->coverage, latest);
+    FOR_EACH_ITEM(const struct finding, finding, latest->findings, latest->finding_count)
+        record_finding(ledger, finding,
+                       value_max(finding->detector->per_tick ? times->tick_from : times->long_from, 0),
+                       times->now);
+}
+
+static bool matters(const struct ledger_entry *entry, struct ledger_bar bar, double job_seconds)
+{
+    struct cost cost = total_cost(entry);
+    double seconds = cost.delay_seconds > 0 ? cost.delay_seconds : cost.held_seconds;
+    double least =
+        value_max(bar.least_seconds, value_min(bar.least_share * job_seconds, ALWAYS_COUNTS_SECONDS));
+    return entry->confirmed && (entry->finding.detector->lasts || seconds >= least);
+}
+
+static bool is_listed(const struct report *report, const struct finding *finding)
+{
+    FOR_EACH_ITEM(const struct finding, listed, report->findings, report->finding_count)
+        if (finding_same(listed, finding))
+            return true;
+    return false;
+}
+
+void ledger_settle(const struct ledger *ledger, struct ledger_bar bar, struct job_report *out)
+{
+    double job_seconds = out->job.seconds;
+    report_clear(&out->report);
+    report_clear(&out->negligible);
+    report_copy_coverage(&out->report, &ledger->coverage);
+    out->report.window_seconds = job_seconds;
+
+    /* Harm first, so that it displaces the risk of the same cause. */
+    for (int severity = SEVERITY_HARM; severity >= SEVERITY_RISK; severity--) {
+        FOR_EACH_ITEM(const struct ledger_entry, entry, ledger->entries, ledger->entry_count) {
+            if ((int)entry->finding.severity != severity || is_listed(&out->report, &entry->finding))
+                continue;
+            struct finding *finding = report_add_finding(
+                matters(entry, bar, job_seconds) ? &out->report : &out->negligible, &entry->finding);
+            struct cost cost = total_cost(entry);
+            finding->held_seconds = cost.held_seconds;
+            finding->delay_seconds = cost.delay_seconds;
+            if (!finding->detector->lasts)
+                finding->weight = value_or(value_ratio(cost.weighted_seconds, job_seconds), 0);
+        }
+    }
+    report_sort(&out->report);
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    free(ledger->entries);
+    report_free(&ledger->coverage);
+    *ledger = (struct ledger){0};
+}

@@ -1,0 +1,143 @@
+/* Which processes are a job. */
+#include <nodelag/membership.h>
+
+#include <limits.h>
+#include <nodelag/scan.h>
+#include <nodelag/text.h>
+#include <nodelag/value.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool take_id(const char *start, size_t length, char id[JOB_ID_SIZE])
+{
+    text_escape(id, JOB_ID_SIZE, start, length);
+    return length > 0;
+}
+
+/* v1: /slurm[_NODE]/uid_U/job_J. v2: /.../[NODE_]slurmstepd.scope/job_J, or from 26.05 a SLUID in place of
+ * job_J. */
+static bool slurm_job(const char *path, char id[JOB_ID_SIZE])
+{
+    enum {
+        SLUID_LENGTH = 14
+    };
+    static const char scope[] = "slurmstepd.scope/";
+    /* Users can make cgroups of any name below their own service manager. */
+    if (strstr(path, "/user@"))
+        return false;
+
+    const char *v2 = strstr(path, scope), *v1 = strstr(path, "/slurm");
+    v1 = v1 ? strstr(v1, "/uid_") : NULL;
+    v1 = v1 ? strchr(v1 + 1, '/') : NULL;
+    const char *directory = v2 ? v2 + strlen(scope) : v1 ? v1 + 1 : "";
+    size_t length = strcspn(directory, "/");
+    if (text_starts_with(directory, "job_"))
+        return take_id(directory + strlen("job_"), length - strlen("job_"), id);
+    return v2 && directory[0] == 's' && length == SLUID_LENGTH && take_id(directory, length, id);
+}
+
+bool membership_cgroup_job(const struct membership *membership, const char *cgroups, char id[JOB_ID_SIZE])
+{
+    FOR_EACH_LINE(line, cgroups) {
+        char path[PATH_MAX];
+        const char *start = memchr(line, '/', strcspn(line, "\n"));
+        if (!start)
+            continue;
+        text_format(path, sizeof path, "%.*s", (int)strcspn(start, "\n"), start);
+        regmatch_t groups[2];
+        if (membership->has_pattern && regexec(&membership->pattern, path, 2, groups, 0) == 0 &&
+            groups[1].rm_so >= 0 &&
+            take_id(path + groups[1].rm_so, (size_t)(groups[1].rm_eo - groups[1].rm_so), id))
+            return true;
+        if (slurm_job(path, id))
+            return true;
+    }
+    return false;
+}
+
+/*
+ * Without Slurm's cgroup plugins, a job is what descends from a "slurmstepd: [4711.0]". Only root's counts:
+ * anyone can take that name, and reading a stranger's command line can block.
+ */
+static bool step_job(struct reader *reader, const struct process *process, char id[JOB_ID_SIZE])
+{
+    static const char opening[] = "slurmstepd: [";
+    const char *title;
+    if (process->uid != 0 || !text_equal(process->command, "slurmstepd") ||
+        reader_read(reader, &title, "proc/%d/cmdline", process->id) < 0 || !text_starts_with(title, opening))
+        return false;
+    title += strlen(opening);
+    return take_id(title, strspn(title, "0123456789"), id);
+}
+
+static void assign_any(const struct scope *scope, struct reader *reader, const char *cgroups,
+                       struct process *process)
+{
+    char id[JOB_ID_SIZE];
+    if (membership_cgroup_job((const struct membership *)scope, cgroups, id) ||
+        (!process->job[0] && step_job(reader, process, id)))
+        text_copy(process->job, sizeof process->job, id);
+}
+
+static void assign_family(const struct scope *scope, struct reader *reader, const char *cgroups,
+                          struct process *process)
+{
+    const struct membership *membership = (const struct membership *)scope;
+    char id[JOB_ID_SIZE];
+    if (text_equal(process->job, membership->job))
+        return;
+    if (process->id == membership->ancestor)
+        text_copy(process->job, sizeof process->job, membership->job);
+    else if (membership_cgroup_job(membership, cgroups, id) ||
+             (membership->in_slurm && step_job(reader, process, id)))
+        text_copy(process->job, sizeof process->job,
+                  text_equal(id, membership->own_cgroup_job) ? membership->job : id);
+}
+
+void membership_of_node(struct membership *membership, const char *pattern)
+{
+    *membership = (struct membership){.scope = {.others_join = true, .assign = assign_any}};
+    membership->has_pattern = pattern[0] && regcomp(&membership->pattern, pattern, REG_EXTENDED) == 0;
+}
+
+void membership_of_everything(struct membership *membership, const char *pattern)
+{
+    membership_of_node(membership, pattern);
+    membership->scope.everything = true;
+    membership->scope.inspects = true;
+}
+
+void membership_of_family(struct membership *membership, const char *pattern, int ancestor)
+{
+    membership_of_node(membership, pattern);
+    CLEANUP(reader_free) struct reader reader = READER_INIT;
+    const char *cgroups = "";
+    if (reader_set_root(&reader, NULL) == 0)
+        reader_read(&reader, &cgroups, "proc/self/cgroup");
+    bool in_cgroup = membership_cgroup_job(membership, cgroups, membership->own_cgroup_job);
+
+    const char *id = scheduler_job_id();
+    if (id)
+        take_id(id, strlen(id), membership->job);
+    else if (in_cgroup)
+        text_copy(membership->job, sizeof membership->job, membership->own_cgroup_job);
+    else
+        text_format(membership->job, sizeof membership->job, "run-%d", ancestor);
+
+    membership->ancestor = ancestor;
+    membership->in_slurm = id && id == getenv("SLURM_JOB_ID");
+    membership->scope = (struct scope){
+        .inspects = true,
+        .others_join = in_cgroup || membership->in_slurm,
+        .own_pid = getpid(),
+        .only_job = membership->job,
+        .assign = assign_family,
+    };
+}
+
+void membership_free(struct membership *membership)
+{
+    if (membership->has_pattern)
+        regfree(&membership->pattern);
+    membership->has_pattern = false;
+}

@@ -1,0 +1,117 @@
+/* A job's report, and the list of jobs, as text. */
+#include "report_parts.h"
+
+#include <nodelag/text.h>
+#include <nodelag/units.h>
+#include <string.h>
+#include <time.h>
+
+#define LIST_FORMAT "%-14s %-12s %8s%c "
+
+static void write_headline(struct terminal *out, const struct job_report *report)
+{
+    const struct job *job = &report->job;
+    write_verdict_word(out, report_verdict(&report->report), 0);
+    if (job->unknown_reason[0])
+        terminal_paragraph(out, ": ", "  ", "no verdict on job %s: %s.", job->id, job->unknown_reason);
+    else
+        terminal_paragraph(out, ": ", "  ", "in %s%s, job %s met %s.", SECONDS(job->seconds),
+                           job->running ? " so far" : "", job->id, tally_of(&report->report).text);
+}
+
+static void write_measured(struct terminal *out, const struct job *job)
+{
+    char measured[256] = "";
+    if (value_known(job->cpu_seconds))
+        text_append(measured, sizeof measured, "%s of CPU time", SECONDS(job->cpu_seconds));
+    if (value_known(job->longest_wait_seconds))
+        text_append(measured, sizeof measured,
+                    "; the longest that a busy thread waited for a CPU was %s in all (%s)",
+                    SECONDS(job->longest_wait_seconds), job->longest_waiter);
+    if (measured[0])
+        terminal_paragraph(out, "Measured:  ", "           ", "%s.", measured);
+}
+
+static void write_inherited(struct terminal *out, const struct inheritance *found)
+{
+    char inherited[640] = "";
+    if (value_known(found->free_bytes))
+        text_append(inherited, sizeof inherited, "%s free, %s of page cache and %s in tmpfs. ",
+                    BYTES(found->free_bytes), BYTES(found->cache_bytes), BYTES(found->tmpfs_bytes));
+    if (found->numa_free_bytes < found->free_bytes * 0.45 &&
+        found->numa_free_bytes < found->numa_total_bytes / 2)
+        text_append(inherited, sizeof inherited,
+                    "NUMA node %.0f was the fullest: %s free, %s cache, %s tmpfs. ", found->numa_node,
+                    PERCENT(found->numa_free_bytes / found->numa_total_bytes),
+                    PERCENT(found->numa_cache_bytes / found->numa_total_bytes),
+                    PERCENT(found->numa_tmpfs_bytes / found->numa_total_bytes));
+    if (found->findings[0])
+        text_append(inherited, sizeof inherited, "The node already had %s. ", found->findings);
+    if (found->previous_job[0])
+        text_append(inherited, sizeof inherited, "Job %s ran before it. ", found->previous_job);
+    if (inherited[0])
+        terminal_paragraph(out, "Inherited: ", "           ", "%.*s", (int)strlen(inherited) - 1, inherited);
+}
+
+static void write_negligible(struct terminal *out, const struct report *negligible)
+{
+    char list[640] = "";
+    FOR_EACH_ITEM(const struct finding, finding, negligible->findings, negligible->finding_count)
+        text_append_item(
+            list, sizeof list, "%s (%s)", finding->detector->id,
+            SECONDS(finding->delay_seconds > 0 ? finding->delay_seconds : finding->held_seconds));
+    if (list[0])
+        terminal_paragraph(out, "Too brief: ", "           ", "%s.", list);
+}
+
+void view_job_report(struct terminal *out, const struct job_report *report, bool verbose)
+{
+    write_headline(out, report);
+    write_findings(out, &report->report, verbose);
+    terminal_paragraph(out, "\nCovered:   ", "           ", "%s.", job_coverage(report).text);
+    write_measured(out, &report->job);
+    write_inherited(out, &report->job.inherited);
+    write_negligible(out, &report->negligible);
+    if (!report->job.unknown_reason[0])
+        write_unchecked(out, &report->report, verbose);
+}
+
+void view_job_ending(struct terminal *out, const struct job_report *report, bool verbose)
+{
+    const struct job *job = &report->job;
+    enum verdict verdict = report_verdict(&report->report);
+    buffer_add_text(&out->text, "nodelag: ");
+    if (verbose || verdict == VERDICT_SLOWED || verdict == VERDICT_AT_RISK) {
+        view_job_report(out, report, verbose);
+        return;
+    }
+    write_verdict_word(out, verdict, 0);
+    if (verdict == VERDICT_CLEAN)
+        buffer_printf(&out->text, ": no cause of delay found in %s (%s)\n", SECONDS(job->seconds),
+                      job_coverage(report).text);
+    else
+        buffer_printf(&out->text, ": %s\n",
+                      job->unknown_reason[0] ? job->unknown_reason : "nothing could be checked");
+}
+
+void view_job_heading(struct terminal *out, bool has_jobs)
+{
+    if (has_jobs)
+        buffer_printf(&out->text, LIST_FORMAT "%-8s%s\n", "JOB", "STARTED", "TIME", ' ', "VERDICT",
+                      " FINDINGS");
+    else
+        buffer_add_text(&out->text, "The daemon has seen no job.\n");
+}
+
+void view_job_line(struct terminal *out, const struct job_line *job)
+{
+    char started[32] = "?";
+    struct tm local;
+    if (job->started_unix_seconds >= 0 && job->started_unix_seconds < 1e12 &&
+        localtime_r(&(time_t){(time_t)job->started_unix_seconds}, &local))
+        strftime(started, sizeof started, "%b %d %H:%M", &local);
+
+    buffer_printf(&out->text, LIST_FORMAT, job->id, started, SECONDS(job->seconds), job->running ? '+' : ' ');
+    write_verdict_word(out, job->verdict, job->findings[0] ? 9 : 0);
+    terminal_paragraph(out, "", "                                               ", "%s", job->findings);
+}
