@@ -102,14 +102,17 @@ static int take_samples(struct sampler *sampler, const struct arguments *argumen
 static int run(const struct arguments *arguments, const struct config *config)
 {
     double seconds;
+    CLEANUP(membership_free) struct membership membership;
+    membership_of_everything(&membership, config->values[CONFIG_CGROUP_PATTERN].text);
     CLEANUP(sampler_release) struct sampler *sampler = NULL;
-    if (validate(arguments, &seconds) < 0 || open_sampler(arguments->roots, 2, &sampler) < 0 ||
+    if (validate(arguments, &seconds) < 0 ||
+        open_sampler(arguments->roots, 2, &membership.scope, &sampler) < 0 ||
         (arguments->capture && save_capture(NULL, arguments->capture) < 0) ||
         take_samples(sampler, arguments, seconds) < 0)
         return EXIT_TROUBLE;
 
     CLEANUP(report_free) struct report report = {0};
-    diagnose(sampler_window(sampler), config, &report);
+    diagnose_busy_node(sampler_window(sampler), config, &report);
     if (arguments->json) {
         print_json(json_of_report(&report, AUDIENCE_LOCAL));
     } else {

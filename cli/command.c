@@ -28,7 +28,8 @@ void print_text(struct terminal *terminal)
     terminal_free(terminal);
 }
 
-int open_sampler(const char *const *roots, size_t root_count, struct sampler **sampler)
+int open_sampler(const char *const *roots, size_t root_count, const struct scope *scope,
+                 struct sampler **sampler)
 {
     char message[4096];
     int status = 0;
@@ -38,6 +39,8 @@ int open_sampler(const char *const *roots, size_t root_count, struct sampler **s
         fail("%s", message);
     else if ((status = sampler_new(SAMPLING_THOROUGH, sampler)) < 0)
         fail("cannot start a thread: %s", strerror(-status));
+    else
+        sampler_follow(*sampler, scope);
     return status;
 }
 

@@ -3,6 +3,7 @@
 
 #include <nodelag/config.h>
 #include <nodelag/json.h>
+#include <nodelag/membership.h>
 #include <nodelag/options.h>
 #include <nodelag/sampler.h>
 #include <nodelag/terminal.h>
@@ -13,7 +14,7 @@
 struct arguments {
     struct config_options config;
     const char *roots[2];
-    const char *duration, *fail_on, *capture;
+    const char *duration, *fail_on, *capture, *report;
     bool help, json, verbose, list, defaults;
     char **operands; /* ends with NULL */
 };
@@ -27,10 +28,12 @@ struct command {
     const char *details;
     const struct option_spec *options; /* besides the common ones; ends with a zeroed entry */
     int fewest_operands, most_operands;
+    bool wraps_a_command; /* its operands are that command, which a bad setting must not keep from running */
     int (*run)(const struct arguments *arguments, const struct config *config);
 };
 
-extern const struct command command_capture, command_check, command_config, command_explain, command_metrics;
+extern const struct command command_capture, command_check, command_config, command_explain, command_jobs,
+    command_metrics, command_report, command_run;
 
 /* Prints one line on stderr, and returns EXIT_TROUBLE. */
 int fail(const char *format, ...) PRINTF_LIKE(1, 2);
@@ -40,6 +43,7 @@ void print_json(json_object *document);
 void print_text(struct terminal *terminal);
 
 /* These print what is wrong, and return a negative errno. */
-int open_sampler(const char *const *roots, size_t root_count, struct sampler **sampler);
+int open_sampler(const char *const *roots, size_t root_count, const struct scope *scope,
+                 struct sampler **sampler);
 /* With no capture it only readies the directory. */
 int save_capture(const struct capture *capture, const char *directory);

@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &command_check, &command_explain, &command_metrics, &command_capture, &command_config, NULL,
+    &command_run,     &command_check,  &command_jobs, &command_report, &command_explain, &command_metrics,
+    &command_capture, &command_config, NULL,
 };
 
 static const struct option_spec common_options[] = {
@@ -50,7 +51,7 @@ static int run_command(const struct command *command, int argc, char **argv)
 
     struct arguments arguments = {0};
     struct options_error usage;
-    int first = options_parse(argc, argv, specs, false, &arguments, &usage);
+    int first = options_parse(argc, argv, specs, command->wraps_a_command, &arguments, &usage);
     if (first < 0)
         return fail("%s", usage.text);
     if (arguments.help) {
@@ -66,10 +67,14 @@ static int run_command(const struct command *command, int argc, char **argv)
 
     struct config config;
     struct config_error error;
-    if (arguments.defaults) /* wanted most when the file is broken */
+    if (arguments.defaults) { /* wanted most when the file is broken */
         config_init(&config, detectors);
-    else if (config_assemble(&config, detectors, &arguments.config, &error) < 0)
-        return fail("%s", error.text);
+    } else if (config_assemble(&config, detectors, &arguments.config, &error) < 0) {
+        if (!command->wraps_a_command)
+            return fail("%s", error.text);
+        fail("%s; going on with the defaults", error.text);
+        config_init(&config, detectors);
+    }
     int status = command->run(&arguments, &config);
     config_free(&config);
     return status;

@@ -1,5 +1,6 @@
 nodelag = executable('nodelag',
   files(
-    'capture.c', 'check.c', 'command.c', 'config.c', 'explain.c', 'main.c', 'metrics.c'),
+    'ask.c', 'capture.c', 'check.c', 'command.c', 'config.c', 'explain.c', 'jobs.c', 'main.c',
+    'metrics.c', 'relay.c', 'report.c', 'run.c', 'supervisor.c'),
   dependencies: [engine, exporters, views],
   install: true)

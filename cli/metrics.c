@@ -30,8 +30,10 @@ static int run(const struct arguments *arguments, const struct config *config)
         list_metrics(arguments->json);
         return 0;
     }
+    CLEANUP(membership_free) struct membership membership;
+    membership_of_node(&membership, config->values[CONFIG_CGROUP_PATTERN].text);
     CLEANUP(sampler_release) struct sampler *sampler = NULL;
-    if (open_sampler(arguments->roots, 1, &sampler) < 0)
+    if (open_sampler(arguments->roots, 1, &membership.scope, &sampler) < 0)
         return EXIT_TROUBLE;
     sampler_take(sampler, arguments->roots[0], NULL);
 

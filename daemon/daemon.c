@@ -6,8 +6,8 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <nodelag/clock.h>
+#include <nodelag/control.h>
 #include <nodelag/detectors.h>
-#include <nodelag/diagnose.h>
 #include <nodelag/files.h>
 #include <signal.h>
 #include <string.h>
@@ -44,7 +44,8 @@ bool daemon_is_healthy(const struct daemon *daemon)
 
 static void judge_sample(struct daemon *daemon)
 {
-    diagnose(sampler_window(daemon->sampler), &daemon->config, &daemon->latest);
+    job_book_tick(&daemon->jobs, sampler_window(daemon->sampler), &daemon->config, &daemon->tracker.report,
+                  &daemon->latest);
     tracker_update(&daemon->tracker, &daemon->latest,
                    (unsigned)daemon->config.values[CONFIG_HOLD_SAMPLES].number);
     daemon->sampled_ns = clock_ns(CLOCK_MONOTONIC);
@@ -117,6 +118,13 @@ static int move_server(struct daemon *daemon, const char *address)
     return status;
 }
 
+static void follow_jobs(struct daemon *daemon)
+{
+    membership_free(&daemon->membership);
+    membership_of_node(&daemon->membership, daemon->config.values[CONFIG_CGROUP_PATTERN].text);
+    sampler_follow(daemon->sampler, &daemon->membership.scope);
+}
+
 static int reload(struct daemon *daemon)
 {
     struct config config;
@@ -142,6 +150,7 @@ static int reload(struct daemon *daemon)
     }
     config_free(&daemon->config);
     daemon->config = config;
+    follow_jobs(daemon);
     return 0;
 }
 
@@ -205,7 +214,7 @@ static int claim_state_directory(struct daemon *daemon)
 {
     const char *directory = daemon->config.values[CONFIG_STATE_DIR].text;
     char path[PATH_MAX];
-    text_format(path, sizeof path, "%s/daemon/lock", directory);
+    text_format(path, sizeof path, "%s/" CONTROL_DIRECTORY "/lock", directory);
     int status = files_make_parents(AT_FDCWD, path);
     if (status == 0 && ((daemon->lock_fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)) < 0 ||
                         flock(daemon->lock_fd, LOCK_EX | LOCK_NB) < 0))
@@ -219,6 +228,7 @@ static int claim_state_directory(struct daemon *daemon)
 
 static void tear_down(struct daemon *daemon)
 {
+    control_server_stop(daemon->control);
     http_stop(daemon->http);
     sd_event_source_unref(daemon->tick);
     sd_event_source_unref(daemon->worker_done);
@@ -226,6 +236,8 @@ static void tear_down(struct daemon *daemon)
     sd_event_source_unref(daemon->watchdog);
     sd_event_unref(daemon->event);
     sampler_free(daemon->sampler);
+    membership_free(&daemon->membership);
+    job_book_free(&daemon->jobs);
     tracker_free(&daemon->tracker);
     report_free(&daemon->latest);
     fd_release(&daemon->lock_fd);
@@ -239,10 +251,14 @@ int daemon_run(struct daemon *daemon)
     if (status == 0)
         status = claim_state_directory(daemon);
     if (status == 0)
+        status = control_server_start(daemon->event, daemon->config.values[CONFIG_STATE_DIR].text,
+                                      requests_serve, daemon, &daemon->control);
+    if (status == 0)
         status = http_start(daemon->event, daemon->config.values[CONFIG_LISTEN].text, routes_serve, daemon,
                             &daemon->http);
     if (status == 0) {
         daemon->began_ns = clock_ns(CLOCK_MONOTONIC);
+        follow_jobs(daemon);
         sampler_take(daemon->sampler, daemon->root, NULL);
         judge_sample(daemon);
         sd_notify(false, "READY=1");

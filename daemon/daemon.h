@@ -1,8 +1,11 @@
 /* The daemon's state, shared by its event loop and its routes. */
 #pragma once
 
+#include "control_server.h"
 #include "http.h"
+#include "job_book.h"
 #include <nodelag/config.h>
+#include <nodelag/membership.h>
 #include <nodelag/sampler.h>
 #include <nodelag/tracker.h>
 
@@ -14,9 +17,12 @@ struct daemon {
     sd_event *event;
     sd_event_source *tick, *worker_done, *worker_deadline, *watchdog;
     struct http *http;
+    struct control_server *control;
     int lock_fd;
 
     struct sampler *sampler;
+    struct membership membership;
+    struct job_book jobs;
     struct report latest;
     struct tracker tracker;
     bool sampling;                /* between sampler_begin() and sampler_finish() */
@@ -32,3 +38,6 @@ bool daemon_is_healthy(const struct daemon *daemon);
 
 /* An http_handler, whose context is the daemon. */
 void routes_serve(const char *path, struct http_reply *reply, void *context);
+
+/* A control_handler, likewise. */
+void requests_serve(const char *line, uid_t uid, struct buffer *reply, void *context);

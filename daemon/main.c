@@ -4,9 +4,9 @@
 #include "log.h"
 
 #include <nodelag/detectors.h>
+#include <nodelag/files.h>
 #include <nodelag/options.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #define EXIT_USAGE 3 /* as nodelag's */
 
@@ -49,13 +49,7 @@ static void prepare_process(void)
     sigaddset(&handled, SIGHUP);
     sigprocmask(SIG_BLOCK, &handled, NULL);
     signal(SIGPIPE, SIG_IGN);
-
-    /* Files are kept open, and their number grows with the machine. */
-    struct rlimit files;
-    if (getrlimit(RLIMIT_NOFILE, &files) == 0) {
-        files.rlim_cur = files.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &files);
-    }
+    files_raise_limit();
 }
 
 static int refuse(const char *message)

@@ -1,6 +1,7 @@
 nodelagd = executable('nodelagd',
   files(
-    'daemon.c', 'http.c', 'listener.c', 'log.c', 'main.c', 'routes.c'),
+    'control_server.c', 'daemon.c', 'http.c', 'job_book.c', 'listener.c', 'log.c', 'main.c', 'requests.c',
+    'routes.c'),
   dependencies: [engine, exporters, dependency('libsystemd'), dependency('libmicrohttpd')],
   install: true,
   install_dir: get_option('sbindir'))

@@ -4,6 +4,7 @@
 #include <nodelag/json.h>
 #include <nodelag/prometheus.h>
 #include <nodelag/text.h>
+#include <string.h>
 
 static void serve_metrics(struct daemon *daemon, struct http_reply *reply)
 {
@@ -26,6 +27,17 @@ static void serve_text(struct http_reply *reply, unsigned status, const char *te
     buffer_add_text(&reply->body, text);
 }
 
+static void serve_job(struct daemon *daemon, const char *id, struct http_reply *reply)
+{
+    const struct book_entry *entry = job_book_find(&daemon->jobs, id);
+    if (entry)
+        serve_json(reply,
+                   json_of_job_report(job_watch_report(&entry->watch, &daemon->config, &daemon->jobs.scratch),
+                                      AUDIENCE_PUBLIC));
+    else
+        serve_text(reply, 404, "There is no such job; /v1/jobs lists them.\n");
+}
+
 void routes_serve(const char *path, struct http_reply *reply, void *context)
 {
     struct daemon *daemon = context;
@@ -33,11 +45,15 @@ void routes_serve(const char *path, struct http_reply *reply, void *context)
         serve_metrics(daemon, reply);
     else if (text_equal(path, "/v1/status"))
         serve_json(reply, json_of_report(&daemon->tracker.report, AUDIENCE_PUBLIC));
+    else if (text_equal(path, "/v1/jobs"))
+        serve_json(reply, job_book_list(&daemon->jobs, &daemon->config));
+    else if (text_starts_with(path, "/v1/jobs/"))
+        serve_job(daemon, path + strlen("/v1/jobs/"), reply);
     else if (text_equal(path, "/healthz") && daemon_is_healthy(daemon))
         serve_text(reply, 200, "ok\n");
     else if (text_equal(path, "/healthz"))
         serve_text(reply, 503, "Sampling has stalled.\n");
     else
         serve_text(reply, text_equal(path, "/") ? 200 : 404,
-                   "nodelagd serves /metrics, /healthz and /v1/status.\n");
+                   "nodelagd serves /metrics, /healthz, /v1/status and /v1/jobs.\n");
 }

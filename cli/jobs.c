@@ -1,0 +1,53 @@
+/* nodelag jobs: the jobs that the daemon knows. */
+#include "ask.h"
+#include "command.h"
+
+#include <nodelag/text.h>
+#include <nodelag/views.h>
+#include <unistd.h>
+
+static void list_job(struct terminal *out, json_object *summary)
+{
+    struct job_line line = {
+        .running = json_object_get_boolean(json_get(summary, "running", json_type_boolean)),
+        .started_unix_seconds = json_get_number(summary, "started_unix_seconds"),
+        .seconds = json_get_number(summary, "seconds"),
+        .verdict = VERDICT_UNKNOWN,
+    };
+    json_copy_text(summary, "id", line.id, sizeof line.id);
+    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
+        if (text_equal(json_get_text(summary, "verdict"), verdict_name(verdict)))
+            line.verdict = verdict;
+    json_object *id;
+    for (size_t i = 0; (id = json_item(json_get(summary, "findings", json_type_array), i)); i++)
+        text_append_item(line.findings, sizeof line.findings, "%s",
+                         text_escaped(json_object_get_string(id)).text);
+    view_job_line(out, &line);
+}
+
+static int run(const struct arguments *arguments, const struct config *config)
+{
+    CLEANUP(json_release) json_object *reply = ask_daemon(config, "jobs", NULL);
+    if (!reply)
+        return EXIT_TROUBLE;
+    if (arguments->json) {
+        print_json(json_object_get(reply));
+        return 0;
+    }
+
+    struct terminal out = terminal_for(STDOUT_FILENO);
+    json_object *jobs = json_get(reply, "jobs", json_type_array), *summary;
+    view_job_heading(&out, json_item(jobs, 0) != NULL);
+    for (size_t i = 0; (summary = json_item(jobs, i)); i++)
+        list_job(&out, summary);
+    print_text(&out);
+    return 0;
+}
+
+const struct command command_jobs = {
+    .name = "jobs",
+    .synopsis = "",
+    .summary = "List the jobs that the daemon has seen, with their verdicts",
+    .details = "The oldest comes first. 'nodelag report JOB' tells the rest.",
+    .run = run,
+};

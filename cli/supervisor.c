@@ -1,0 +1,179 @@
+/* Runs a command as if nodelag were not there, beside a watcher process. */
+#include "supervisor.h"
+
+#include "command.h"
+#include "relay.h"
+#include <errno.h>
+#include <fcntl.h>
+#include <nodelag/clock.h>
+#include <nodelag/reader.h>
+#include <nodelag/scan.h>
+#include <nodelag/text.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define START_PATIENCE_MS 1000
+#define REPORT_PATIENCE_NS (5 * NS_PER_SECOND)
+
+/* What the command must get back. */
+struct original_signals {
+    sigset_t mask;
+    struct sigaction child_action;
+};
+
+static void add_descriptor(const char *name, void *context)
+{
+    buffer_add(context, (const char *)&(int){word_pid((struct word){name, strlen(name)})}, sizeof(int));
+}
+
+/* A pipe's other end must see it close when the command closes it. Only stderr is ours to keep. */
+static void let_go_of_descriptors(int kept, int also_kept)
+{
+    CLEANUP(buffer_free) struct buffer open_ones = {0};
+    struct reader reader = READER_INIT;
+    if (reader_set_root(&reader, NULL) == 0)
+        reader_list(&reader, add_descriptor, &open_ones, "proc/self/fd");
+    reader_free(&reader);
+    for (size_t at = 0; at < open_ones.length; at += sizeof(int)) {
+        int fd;
+        memcpy(&fd, open_ones.data + at, sizeof fd);
+        if (fd != STDERR_FILENO && fd != kept && fd != also_kept)
+            close(fd);
+    }
+    for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
+        if ((fd = open("/dev/null", O_RDWR)) > STDERR_FILENO)
+            close(fd);
+}
+
+/* If we were started with stdin closed, a new descriptor would take its number. */
+static int above_standard(int fd)
+{
+    CLEANUP(fd_release) int original = fd;
+    return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+static int open_signals(void)
+{
+    sigset_t all;
+    sigfillset(&all);
+    return above_standard(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
+}
+
+static void start_watcher(struct relay *relay, watcher_main *watcher, void *context, bool keeps_descriptors)
+{
+    int ends[2], supervisor = getpid();
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+        return;
+    CLEANUP(fd_release) int theirs = above_standard(ends[1]);
+    relay->witness_fd = above_standard(ends[0]);
+    relay->watcher = fork();
+    if (relay->watcher < 0)
+        fd_release(&relay->witness_fd);
+    if (relay->watcher != 0)
+        return;
+
+    /* Under another name, so that `pkill nodelag` is not taken for a signal to the whole job. */
+    prctl(PR_SET_NAME, "lag-watcher");
+    fd_release(&relay->witness_fd);
+    if (!keeps_descriptors)
+        let_go_of_descriptors(theirs, relay->signal_fd);
+    watcher(&(struct watcher_link){theirs, relay->signal_fd, supervisor}, context);
+    exit(EXIT_SUCCESS);
+}
+
+void watcher_ready(struct watcher_link *link)
+{
+    send(link->fd, "", 1, MSG_NOSIGNAL);
+}
+
+enum watcher_event watcher_wait(struct watcher_link *link, int64_t until_ns, int *wait_status)
+{
+    for (;;) {
+        struct pollfd events[] = {{.fd = link->fd, .events = POLLIN},
+                                  {.fd = link->signal_fd, .events = POLLIN}};
+        int64_t left_ns = until_ns - clock_ns(CLOCK_BOOTTIME);
+        const struct timespec left = clock_timespec(left_ns > 0 ? left_ns : 0);
+        if (ppoll(events, ARRAY_LENGTH(events), &left, NULL) == 0)
+            return WATCHER_TIME_IS_UP;
+        if (events[1].revents)
+            relay_bear_witness(link->signal_fd, link->fd);
+        if (events[0].revents)
+            return recv(link->fd, wait_status, sizeof *wait_status, MSG_WAITALL) == sizeof *wait_status
+                       ? WATCHER_COMMAND_ENDED
+                       : WATCHER_ABANDONED;
+    }
+}
+
+static void __attribute__((noreturn)) become_command(char **command, const struct original_signals *signals)
+{
+    sigaction(SIGCHLD, &signals->child_action, NULL);
+    sigprocmask(SIG_SETMASK, &signals->mask, NULL);
+    execvp(command[0], command);
+    int error = errno;
+    fail("cannot run %s: %s", text_escaped(command[0]).text, strerror(error));
+    _exit(error == ENOENT ? 127 : 126);
+}
+
+/* The watcher's end of the link closes when it exits. */
+static void await_report(struct relay *relay, int wait_status)
+{
+    bool is_told = send(relay->witness_fd, &wait_status, sizeof wait_status, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+    int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + REPORT_PATIENCE_NS;
+    for (int64_t left_ns;
+         is_told && relay->witness_fd >= 0 && (left_ns = deadline_ns - clock_ns(CLOCK_MONOTONIC)) > 0;)
+        relay_hear_witness(relay, (int)(left_ns / NS_PER_MS) + 1);
+
+    int status = 0;
+    if (is_told && relay->witness_fd >= 0) {
+        kill(relay->watcher, SIGKILL);
+        fail("the report was not finished in time");
+    } else if (!is_told || relay->watcher <= 0 || waitpid(relay->watcher, &status, 0) < 0 || status != 0) {
+        fail("the watcher failed, so there is no verdict");
+    }
+}
+
+static int end_like(int wait_status)
+{
+    if (WIFEXITED(wait_status))
+        return WEXITSTATUS(wait_status);
+    prctl(PR_SET_DUMPABLE, 0); /* our core must not replace the command's */
+    relay_suffer(WTERMSIG(wait_status));
+    return 128 + WTERMSIG(wait_status); /* PID 1 of a container cannot die of its own signal */
+}
+
+int supervise(char **command, watcher_main *watcher, void *context, bool watcher_keeps_descriptors)
+{
+    struct original_signals signals;
+    sigset_t all;
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &signals.mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals.child_action);
+
+    struct relay relay = {.signal_fd = open_signals(), .witness_fd = -1, .watcher = -1};
+    if (relay.signal_fd >= 0) {
+        /* A process whose parent ends comes to us, and so stays a descendant. */
+        prctl(PR_SET_CHILD_SUBREAPER, 1);
+        start_watcher(&relay, watcher, context, watcher_keeps_descriptors);
+        relay_hear_witness(&relay, START_PATIENCE_MS);
+        relay.command = fork();
+    }
+    if (relay.signal_fd < 0 || relay.command < 0) {
+        fail("cannot watch the command, so it runs alone: %s", strerror(errno));
+        if (relay.watcher > 0)
+            kill(relay.watcher, SIGKILL);
+        prctl(PR_SET_CHILD_SUBREAPER, 0);
+    }
+    if (relay.command <= 0)
+        become_command(command, &signals);
+
+    relay_pass_early_signals(&relay);
+    let_go_of_descriptors(relay.witness_fd, relay.signal_fd);
+    int wait_status = relay_until_command_ends(&relay);
+    await_report(&relay, wait_status);
+    return end_like(wait_status);
+}

@@ -1,0 +1,148 @@
+/* The jobs that the daemon follows, and those that it remembers. */
+#include "job_book.h"
+
+#include <nodelag/text.h>
+#include <nodelag/units.h>
+#include <string.h>
+
+/* On all but its first node, a Slurm job has no process between one srun and the next. */
+#define RESUMES_WITHIN_NS (3600 * NS_PER_SECOND)
+
+#define FOR_EACH_ENTRY(entry, book) FOR_EACH_ITEM(struct book_entry *, entry, (book)->entries, (book)->count)
+
+static struct job *job_of(struct book_entry *entry)
+{
+    return &entry->watch.job;
+}
+
+struct book_entry *job_book_find(const struct job_book *book, const char *id)
+{
+    for (size_t i = book->count; i-- > 0;)
+        if (text_equal(job_of(book->entries[i])->id, id))
+            return book->entries[i];
+    return NULL;
+}
+
+static size_t count_running(const struct job_book *book)
+{
+    size_t count = 0;
+    FOR_EACH_ENTRY(entry, book)
+        count += job_of(*entry)->running;
+    return count;
+}
+
+struct book_entry *job_book_start(struct job_book *book, const char *id, int64_t began_ns,
+                                  const struct sample *found, const struct report *held)
+{
+    if (count_running(book) >= BOOK_MAX_RUNNING)
+        return NULL;
+    struct book_entry *entry = alloc_zeroed(sizeof *entry);
+    job_watch_begin(&entry->watch, id, began_ns, found, held);
+    text_copy(job_of(entry)->inherited.previous_job, JOB_ID_SIZE, book->last_ended);
+    book->entries = alloc_grow(book->entries, &book->capacity, book->count + 1, sizeof(struct book_entry *));
+    book->entries[book->count++] = entry;
+    return entry;
+}
+
+void job_book_end(struct job_book *book, struct book_entry *entry, int64_t now_ns)
+{
+    job_of(entry)->running = false;
+    entry->is_held = false;
+    entry->ended_ns = now_ns;
+    text_copy(book->last_ended, sizeof book->last_ended, job_of(entry)->id);
+}
+
+static void forget_oldest(struct job_book *book)
+{
+    size_t finished = book->count - count_running(book), kept = 0;
+    FOR_EACH_ENTRY(entry, book) {
+        if (finished > BOOK_MAX_FINISHED && !job_of(*entry)->running) {
+            job_watch_free(&(*entry)->watch);
+            free(*entry);
+            finished--;
+        } else {
+            book->entries[kept++] = *entry;
+        }
+    }
+    book->count = kept;
+}
+
+/* When its oldest process began, which for a job that was there before the daemon is long ago. */
+static int64_t first_process_ns(const struct sample *sample, const char *id)
+{
+    double ticks = (double)sample->uptime_ns / NS_PER_SECOND * TICKS_PER_SECOND;
+    FOR_EACH_ROW(struct process, process, sample, TABLE_PROCESSES)
+        if (!process->gone && process->start_ticks < ticks && text_equal(process->job, id))
+            ticks = process->start_ticks;
+    return (int64_t)(ticks / TICKS_PER_SECOND * NS_PER_SECOND);
+}
+
+static void notice(struct job_book *book, const char *id, const struct window *window,
+                   const struct report *held)
+{
+    struct book_entry *entry = job_book_find(book, id);
+    if (entry && job_of(entry)->running)
+        return;
+    int64_t began_ns = first_process_ns(&window->after, id);
+    if (entry && entry->is_closed && began_ns <= entry->ended_ns)
+        return;
+    if (entry && !entry->is_closed && window->after.uptime_ns - entry->ended_ns < RESUMES_WITHIN_NS) {
+        job_of(entry)->running = true;
+        return;
+    }
+
+    /* A job's time counts from when we could first have seen it. */
+    if (!value_known(window_seconds(window, TABLE_PROCESS_VIEW)))
+        job_book_start(book, id, window->after.uptime_ns, NULL, &book->node);
+    else
+        job_book_start(book, id, began_ns > window->before.uptime_ns ? began_ns : window->before.uptime_ns,
+                       &window->before, held);
+}
+
+void job_book_tick(struct job_book *book, const struct window *window, const struct config *config,
+                   const struct report *held, struct report *node_and_jobs)
+{
+    const struct windows windows = {window, window};
+    diagnose_node(&windows, config, &book->node);
+    report_copy(node_and_jobs, &book->node);
+
+    /* Ends come before starts, so that a job that follows another within one window knows of it. */
+    bool can_see = window->after.tables[TABLE_PROCESS_VIEW].count > 0;
+    FOR_EACH_ENTRY(entry, book) {
+        struct job *job = job_of(*entry);
+        if (job->running && can_see && !(*entry)->is_held &&
+            !sample_find(&window->after, TABLE_RUNNING_JOBS, 0, job->id))
+            job_book_end(book, *entry, window->after.uptime_ns);
+    }
+    FOR_EACH_ROW(struct running_job, job, &window->after, TABLE_RUNNING_JOBS)
+        notice(book, job->name, window, held);
+
+    FOR_EACH_ENTRY(entry, book) {
+        if (!job_of(*entry)->running && (*entry)->ended_ns != window->after.uptime_ns)
+            continue;
+        job_watch_tick(&(*entry)->watch, &windows, config, &book->node, &book->scratch);
+        diagnose_merge(node_and_jobs, &book->scratch.report, config);
+    }
+    forget_oldest(book);
+}
+
+json_object *job_book_list(struct job_book *book, const struct config *config)
+{
+    json_object *document = json_new_document();
+    json_add_text(document, "host", book->node.host);
+    json_object *list = json_add_array(document, "jobs");
+    FOR_EACH_ENTRY(entry, book)
+        json_add_job_summary(list, job_watch_report(&(*entry)->watch, config, &book->scratch));
+    return document;
+}
+
+void job_book_free(struct job_book *book)
+{
+    FOR_EACH_ENTRY(entry, book) {
+        job_watch_free(&(*entry)->watch);
+        free(*entry);
+    }
+    free(book->entries);
+    job_scratch_free(&book->scratch);
+    report_free(&book->node);
+}
