@@ -42,6 +42,7 @@ const struct detector detector_cache_bloat = {
     .remedy = REMEDY ".",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .explains = (const char *const[]){"memory_fragmentation", NULL},
     .touches = touches_by_growth,
     .per_tick = true,
     .lasts = true,

@@ -79,5 +79,6 @@ const struct detector detector_memory_reclaim_stall = {
     .remedy = "Leave the node more free memory, drop caches between jobs, or set vm.zone_reclaim_mode=0.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .explains = (const char *const[]){"memory_fragmentation", NULL},
     .touches = touches_by_faults,
 };

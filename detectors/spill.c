@@ -9,28 +9,6 @@
 #define IDLE_BELOW_BUSIEST_SHARE 0.5
 #define NODE_READINGS "part of a NUMA node's meminfo or numastat"
 
-/*
- * Process memory that grew on a node and was not meant for it. Misses alone cannot tell, since a streamed
- * file misses too, nor growth alone, since the node has processes of its own. So this is the growth that
- * would be left if every one of the node's hits had been process memory, and of the largest page size.
- */
-static double foreign_growth_bytes(const struct numa_node *before, const struct numa_node *after,
-                                   double page_bytes)
-{
-    double huge_page_bytes =
-        page_bytes * page_bytes / sizeof(uint64_t); /* what one page of page table maps */
-    bool has_huge = value_known(before->memory.anon_huge_bytes) || value_known(after->memory.anon_huge_bytes);
-    double huge_growth =
-        has_huge ? value_max(after->memory.anon_huge_bytes - before->memory.anon_huge_bytes, 0) : 0;
-    double huge_pages = huge_growth / huge_page_bytes;
-    double small_pages = (after->memory.anon_bytes - before->memory.anon_bytes - huge_growth) / page_bytes;
-
-    double hits = RISE(before, after, hits), misses = RISE(before, after, misses);
-    double foreign_small = value_min(value_max(small_pages - value_max(hits - huge_pages, 0), 0), misses);
-    double foreign_huge = value_min(value_max(huge_pages - hits, 0), misses - foreign_small);
-    return foreign_small * page_bytes + foreign_huge * huge_page_bytes;
-}
-
 /* What spilled on the whole machine. The kernel does not say which node's memory went to which. */
 struct spilled {
     double bytes, allocations;
@@ -41,7 +19,7 @@ static struct spilled total_spilled(struct inquiry *inquiry)
     struct spilled total = {ABSENT, ABSENT};
     FOR_EACH_ROW(struct numa_node, after, inquiry->after, TABLE_NUMA_NODES) {
         const struct numa_node *before = sample_match(inquiry->before, TABLE_NUMA_NODES, after);
-        double bytes = foreign_growth_bytes(before, after, sample_page_bytes(inquiry->after));
+        double bytes = spill_received_bytes(before, after, sample_page_bytes(inquiry->after));
         inquiry_wants_value(inquiry, bytes, NODE_READINGS);
         total.bytes = value_add_known(total.bytes, bytes);
         total.allocations = value_add_known(total.allocations, RISE(before, after, foreign));
@@ -119,6 +97,9 @@ static void judge_node(struct inquiry *inquiry, const struct hoard *hoard, const
 
     double enough =
         value_max(inquiry_threshold(inquiry, SPILL_MISPLACED_SHARE) * node_bytes, LEAST_MISPLACED_BYTES);
+    spill.misplaced_bytes =
+        value_max(spill.misplaced_bytes,
+                  spill_displaced_bytes(inquiry->window, after->id, spill.foreign_allocations, enough));
     bool is_in_use = spill.foreign_allocations * sample_page_bytes(inquiry->after) >= enough;
     if (spill.misplaced_bytes >= enough && value_known(spill.foreign_share))
         report(inquiry, hoard, &spill, SEVERITY_HARM);

@@ -83,6 +83,7 @@ const struct detector detector_tmpfs_leftover = {
         "Remove the files or segments; dropping caches cannot. Mount a diskless root with mpol=interleave.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .explains = (const char *const[]){"memory_fragmentation", NULL},
     .touches = touches_by_growth,
     .per_tick = true,
     .lasts = true,

@@ -42,3 +42,15 @@ struct hoard {
 /* Reports each full node that the hoard holds: as harm if memory spilled, and as a risk if its CPUs are idle.
  */
 void spill_survey(struct inquiry *inquiry, const struct hoard *hoard);
+
+/* By the counters: the growth on one node that is left if all its hits were process memory, in the largest
+ * pages. */
+double spill_received_bytes(const struct numa_node *before, const struct numa_node *after, double page_bytes);
+
+/*
+ * By the processes: what those that stayed on `node` grew, beyond what the node itself did. This sees shared
+ * memory too, and huge pages, whose few misses are lost among any node's hits. It gives 0 early if
+ * `enough_bytes` is out of reach.
+ */
+double spill_displaced_bytes(const struct window *window, int node, double foreign_allocations,
+                             double enough_bytes);

@@ -36,6 +36,14 @@ def test_spill_of_huge_pages_caused_by_page_cache(stage):
     assert report.harmed("cache_bloat") == ["node0"]
 
 
+def test_spill_of_shared_memory_caused_by_page_cache(stage):
+    stage.fill_with_cache(0)
+    with stage.checking() as report:
+        _, remote = stage.allocate(0, 150, "posix")
+    assert remote > 0.7
+    assert report.harmed("cache_bloat") == ["node0"]
+
+
 @pytest.mark.parametrize("node", [0, 1])
 def test_spill_caused_by_tmpfs_names_the_mount(stage, node):
     stage.fill_with_tmpfs(node, "/mnt/ramdisk")
@@ -82,11 +90,12 @@ def test_streaming_a_file_is_not_harm(stage, mib):
     assert_nothing_blamed(report)
 
 
-def test_streaming_beside_a_job_that_grows_on_its_own_node_is_not_harm(stage):
+@pytest.mark.parametrize("kind", ["private", "huge"])
+def test_streaming_beside_a_job_that_grows_on_its_own_node_is_not_harm(stage, kind):
     before = stage.foreign_pages(0)
     with stage.checking() as report:
         stage.read_file(0, 650)
-        _, remote = stage.allocate(1, 100)
+        _, remote = stage.allocate(1, 100, kind)
     assert stage.foreign_pages(0) - before > 100 * PAGES_PER_MIB
     assert remote < 0.02
     assert_nothing_blamed(report)
