@@ -6,6 +6,8 @@
 #define KEY(name, field) SCAN_KEY(name, struct tcp, field, KEY_PLAIN)
 
 static const struct scan_key keys[] = {
+    KEY("OutRequests", ip_out_requests),
+    KEY("OutTransmits", ip_out_transmits),
     KEY("InSegs", in_segments),
     KEY("OutSegs", out_segments),
     KEY("RetransSegs", retransmitted_segments),
@@ -24,7 +26,7 @@ void tcp_parse(const char *text, struct tcp *tcp)
 {
     FOR_EACH_LINE(names, text) {
         struct word protocol = scan_word(&names);
-        if (!word_is(protocol, "Tcp:") && !word_is(protocol, "TcpExt:"))
+        if (!word_is(protocol, "Ip:") && !word_is(protocol, "Tcp:") && !word_is(protocol, "TcpExt:"))
             continue;
         const char *values = scan_next_line(names);
         if (!values || strncmp(values, protocol.start, protocol.length) != 0)

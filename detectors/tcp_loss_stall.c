@@ -2,6 +2,7 @@
 #include <nodelag/detectors.h>
 
 #define STALL_SECONDS 0.2
+#define TELLING_DROP_SHARE 0.0005
 #define RDMA_IN_USE_BYTES_PER_SECOND MIB
 #define LARGEST_SEGMENT_BYTES 4096 /* IPoIB's usual MTU; its traffic counts on the RDMA port too */
 #define LOSS_COUNTER "one of TCP's loss counters"
@@ -23,6 +24,15 @@ struct loss {
     double probes, recoveries, retransmitted;
 };
 
+/* Packets that this node's own firewall dropped on their way out, if they are more than the counters' skew.
+ */
+static double dropped_on_output(const struct tcp *before, const struct tcp *after)
+{
+    double requests = RISE(before, after, ip_out_requests);
+    double dropped = requests - RISE(before, after, ip_out_transmits) - RISE(before, after, syn_retransmits);
+    return dropped >= TELLING_DROP_SHARE * requests ? dropped : 0;
+}
+
 static struct loss loss_between(const struct tcp *before, const struct tcp *after)
 {
     struct loss loss = {
@@ -35,13 +45,13 @@ static struct loss loss_between(const struct tcp *before, const struct tcp *afte
                                   RISE(before, after, spurious_timeouts),
                               0);
     /*
-     * A packet dropped on its way out is repaired by a probe with no recovery counted. Such probes are those
-     * that neither the peer called needless, with a DSACK, nor led on to a fast retransmit or a timeout.
+     * A probe that led on to a fast retransmit or a timeout is counted there, and one that the peer answered
+     * with a DSACK was needless: healthy jobs have dozens a second. But when a reply is dropped on its way
+     * out, it is the peer's needless probe that wakes the sender, so each such drop makes one count.
      */
-    double needed_probes =
-        value_min(RISE(before, after, loss_probes), RISE(before, after, retransmitted_segments)) -
-        RISE(before, after, dsacks_received) - RISE(before, after, fast_retransmits) -
-        RISE(before, after, timeouts);
+    double needless = value_max(RISE(before, after, dsacks_received) - dropped_on_output(before, after), 0);
+    double needed_probes = value_min(loss.probes, loss.retransmitted) - needless -
+                           RISE(before, after, fast_retransmits) - RISE(before, after, timeouts);
     loss.probe_stalls = value_max(RISE(before, after, loss_probe_recoveries), value_or(needed_probes, 0));
     loss.stalls = value_add_known(loss.probe_stalls, loss.timeouts);
     return loss;
@@ -71,7 +81,7 @@ static struct finding *report(struct inquiry *inquiry, enum severity severity, s
     finding->weight = value_min(loss.stalls * STALL_SECONDS / seconds, 1);
     finding_summary(
         finding,
-        "TCP waited for a timer %s time%s in %s to resend lost packets; such a wait lasts about 0.2 s",
+        "TCP waited for a timer %s time%s in %s to get past lost packets; such a wait often lasts 0.2 s",
         COUNT(loss.stalls), units_plural(loss.stalls), SECONDS(seconds));
     finding_evidence(finding, "stalls", loss.stalls);
     finding_evidence(finding, "loss_probes", loss.probes);

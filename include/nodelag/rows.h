@@ -126,6 +126,7 @@ struct tcp {
     double in_segments, out_segments, retransmitted_segments;
     double timeouts, spurious_timeouts, syn_retransmits, aborts_on_timeout;
     double loss_probes, loss_probe_recoveries, fast_retransmits, dsacks_received;
+    double ip_out_requests, ip_out_transmits; /* before and after the firewall; the second since Linux 6.7 */
 };
 
 enum {

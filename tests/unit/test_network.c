@@ -40,6 +40,25 @@ MACHINE_TEST(needless_probes_are_quiet)
     expect_quiet(m, "tcp_loss_stall");
 }
 
+/* An MPI ping-pong with 0.5% loss in the output chain, which timed 14 stalls of 0.2 s. */
+MACHINE_TEST(needless_probes_count_when_the_firewall_drops_as_many_packets)
+{
+    struct tcp *before = tcp_in(m->before), *after = tcp_in(m->after);
+    before->ip_out_requests = before->ip_out_transmits = 0;
+    after->ip_out_requests = after->ip_out_transmits = 3434;
+    after->loss_probes += 11;
+    after->retransmitted_segments += 11;
+    after->dsacks_received += 11;
+    expect_quiet(m, "tcp_loss_stall");
+    after->ip_out_transmits = 3419;
+    assert_value(evidence_of(expect_harm(m, "tcp_loss_stall", ""), "stalls"), 11);
+
+    /* On a busy node as many are merely between the two counters. */
+    after->ip_out_requests += 1e6;
+    after->ip_out_transmits += 1e6;
+    expect_quiet(m, "tcp_loss_stall");
+}
+
 MACHINE_TEST(needless_timeouts_are_quiet)
 {
     tcp_in(m->after)->timeouts += 30;
