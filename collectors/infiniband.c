@@ -11,9 +11,11 @@ static const struct counter {
     size_t offset;
     double maximum; /* where the narrow form of the counter stops; 0 if it never does */
     bool is_traffic;
+    const char *soft_roce_file; /* rxe has its own names */
 } counters[] = {
     /* A port that is down is asked for this first one only. */
-    {"counters/link_downed", offsetof(struct ib_port, link_downs), UINT8_MAX, false},
+    {"counters/link_downed", offsetof(struct ib_port, link_downs), UINT8_MAX, false,
+     "hw_counters/link_downed"},
     {"counters/link_error_recovery", offsetof(struct ib_port, link_recoveries), UINT8_MAX, false},
     {"counters/symbol_error", offsetof(struct ib_port, symbol_errors), UINT16_MAX, false},
     {"counters/port_rcv_errors", offsetof(struct ib_port, rx_errors), UINT16_MAX, false},
@@ -25,9 +27,12 @@ static const struct counter {
     {"counters/port_xmit_packets", offsetof(struct ib_port, tx_packets), 0, true},
     {"counters/port_rcv_packets", offsetof(struct ib_port, rx_packets), 0, true},
     {"counters/port_xmit_discards", offsetof(struct ib_port, tx_discards), 0, true},
-    {"hw_counters/packet_seq_err", offsetof(struct ib_port, sequence_errors), 0, false},
-    {"hw_counters/out_of_sequence", offsetof(struct ib_port, out_of_sequence), 0, false},
-    {"hw_counters/local_ack_timeout_err", offsetof(struct ib_port, ack_timeouts), 0, false},
+    {"hw_counters/packet_seq_err", offsetof(struct ib_port, sequence_errors), 0, false,
+     "hw_counters/rcvd_seq_err"},
+    {"hw_counters/out_of_sequence", offsetof(struct ib_port, out_of_sequence), 0, false,
+     "hw_counters/out_of_seq_request"},
+    {"hw_counters/local_ack_timeout_err", offsetof(struct ib_port, ack_timeouts), 0, false,
+     "hw_counters/completer_retry_err"},
 };
 
 static double leading_number(const char *text)
@@ -58,7 +63,10 @@ static void read_counters(struct reader *reader, const char *directory, struct i
     size_t count = port->state == STATE_DOWN ? 1 : ARRAY_LENGTH(counters);
     for (const struct counter *counter = counters; counter < counters + count; counter++) {
         double value = reader_number(reader, "%s/%s", directory, counter->file);
-        *row_value(port, counter->offset) = value;
+        *row_value(port, counter->offset) =
+            value_known(value) || !counter->soft_roce_file
+                ? value
+                : reader_number(reader, "%s/%s", directory, counter->soft_roce_file);
         double *saturated =
             counter->is_traffic ? &port->saturated_traffic_counters : &port->saturated_error_counters;
         if (value_known(value) && counter->maximum > 0)
