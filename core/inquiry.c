@@ -55,6 +55,12 @@ void inquiry_unchecked(struct inquiry *inquiry, const char *format, ...)
     va_end(arguments);
 }
 
+bool inquiry_needs_news(struct inquiry *inquiry, enum table_id table)
+{
+    inquiry->coverage->has_no_news = inquiry->after->tables[table].read_ns != inquiry->after->uptime_ns;
+    return !inquiry->coverage->has_no_news;
+}
+
 bool inquiry_needs_rows(struct inquiry *inquiry, enum table_id id, const char *missing)
 {
     const struct table *table = &inquiry->after->tables[id];

@@ -18,6 +18,7 @@ static const struct setting thresholds[] = {
 
 struct heat {
     double events, seconds;
+    bool is_doubtful;
 };
 
 /* Zero unless it passes a threshold. */
@@ -31,7 +32,10 @@ static struct heat heat_of(struct inquiry *inquiry, enum table_id table, const s
     double window = window_seconds(inquiry->window, table);
     bool counts = heat.seconds > 0 ? heat.seconds >= inquiry_threshold_over(inquiry, THROTTLED_SHARE, window)
                                    : heat.events >= inquiry_threshold_over(inquiry, EVENTS, window);
-    return counts ? (struct heat){value_or(heat.events, 0), value_or(heat.seconds, 0)} : (struct heat){0};
+    /* Where time is counted and none was, a rare event either has not ended or lasted under a millisecond. */
+    bool is_doubtful = heat.seconds == 0 && heat.events < window;
+    return counts ? (struct heat){value_or(heat.events, 0), value_or(heat.seconds, 0), is_doubtful}
+                  : (struct heat){0};
 }
 
 static bool is_hot(struct heat heat)
@@ -66,7 +70,7 @@ static void judge_package(struct inquiry *inquiry, int package, double seconds)
     if (!is_hot(worst))
         return;
 
-    struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
+    struct finding *finding = inquiry_report(inquiry, worst.is_doubtful ? SEVERITY_RISK : SEVERITY_HARM);
     FOR_EACH_ROW(struct cpu_place, cpu, inquiry->after, TABLE_CPU_PLACES)
         if (all_of_it ? cpu->package == package
                       : idset_has(&cores, (int)value_or(cpu->first_sibling, cpu->id)))

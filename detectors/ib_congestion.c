@@ -46,6 +46,7 @@ static void detect(struct inquiry *inquiry)
                 port->name, port->id);
     if (!inquiry_needs_rate(inquiry, TABLE_IB_PORTS, NO_RDMA_PORTS))
         return;
+    inquiry_needs_news(inquiry, TABLE_IB_PORTS);
 
     FOR_EACH_ROW(struct ib_port, port, inquiry->after, TABLE_IB_PORTS) {
         inquiry_wants_value(inquiry, port->state, "a port's state");

@@ -34,11 +34,11 @@ static double bytes_per_second(const struct inquiry *inquiry, const struct pcie_
 }
 
 /* The link is read less often than the traffic, and a reading from an idle moment says nothing about now. */
-static bool may_be_resting(const struct inquiry *inquiry, const struct pcie_link *link)
+static bool may_be_resting(struct inquiry *inquiry, const struct pcie_link *link)
 {
-    bool is_current = inquiry->after->tables[TABLE_PCIE_LINKS].read_ns == inquiry->after->uptime_ns;
     return link->megatransfers <= RESTING_MEGATRANSFERS &&
-           !(is_current && bytes_per_second(inquiry, link) >= inquiry_threshold(inquiry, TRAFFIC));
+           !(inquiry_needs_news(inquiry, TABLE_PCIE_LINKS) &&
+             bytes_per_second(inquiry, link) >= inquiry_threshold(inquiry, TRAFFIC));
 }
 
 static void judge_link(struct inquiry *inquiry, const struct pcie_link *link)

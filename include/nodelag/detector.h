@@ -66,6 +66,9 @@ struct finding *inquiry_report_delay(struct inquiry *inquiry, double delay_secon
 void inquiry_checked(struct inquiry *inquiry);
 void inquiry_unchecked(struct inquiry *inquiry, const char *format, ...) PRINTF_LIKE(2, 3);
 
+/* Whether the table was read for this very sample. If not, the detector has no news. */
+bool inquiry_needs_news(struct inquiry *inquiry, enum table_id table);
+
 /* These mark the detector unchecked when they return false. `missing` is the reason for an empty table. */
 bool inquiry_needs_rows(struct inquiry *inquiry, enum table_id table, const char *missing);
 bool inquiry_needs_rate(struct inquiry *inquiry, enum table_id table, const char *missing);

@@ -91,6 +91,7 @@ bool finding_same(const struct finding *left, const struct finding *right);
 struct coverage {
     const struct detector *detector;
     bool checked;
+    bool has_no_news; /* its source was not read again, so this window neither confirms nor ends a finding */
     char unchecked_reason[160];
 };
 

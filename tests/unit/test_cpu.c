@@ -136,6 +136,14 @@ MACHINE_TEST(a_few_milliseconds_of_throttling_are_quiet)
     expect_harm(m, "cpu_thermal_throttle", "package0");
 }
 
+MACHINE_TEST(one_throttling_event_that_took_no_time_is_only_a_risk)
+{
+    package_throttle_in(m->after, 0)->events += 1;
+    expect_risk(m, "cpu_thermal_throttle", "package0");
+    package_throttle_in(m->before, 0)->time_ms = package_throttle_in(m->after, 0)->time_ms = ABSENT;
+    expect_harm(m, "cpu_thermal_throttle", "package0");
+}
+
 MACHINE_TEST(heat_is_judged_over_the_time_between_its_own_readings)
 {
     stage_hot_package(m);

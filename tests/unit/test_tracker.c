@@ -11,7 +11,8 @@
 static const struct detector prompt = {.id = "prompt"};
 static const struct detector wary = {.id = "wary", .needs_two_windows = true};
 
-/* One letter for each window, or event: H is harm, r is risk, and a dot is nothing. */
+/* One letter for each window, or event: H is harm, r is risk, and a dot is nothing. From a source that was
+ * not read again, h is harm and a blank is nothing. */
 struct history {
     char shown[MAX_WINDOWS + 1];
     char events[MAX_WINDOWS + 1];
@@ -35,9 +36,13 @@ static struct history follow(const struct detector *detector, const char *seen, 
     struct history history = {0};
     struct tracker tracker = {.notify = note_event, .context = &history};
     for (size_t i = 0; seen[i]; i++) {
-        struct finding finding = {.detector = detector, .severity = seen[i] == 'H'};
-        tracker_update(&tracker, &(struct report){.findings = &finding, .finding_count = seen[i] != '.'},
-                       hold);
+        struct finding finding = {.detector = detector, .severity = seen[i] == 'H' || seen[i] == 'h'};
+        struct coverage coverage = {.detector = detector, .has_no_news = seen[i] == ' ' || seen[i] == 'h'};
+        struct report report = {.findings = &finding,
+                                .finding_count = !strchr(". ", seen[i]),
+                                .coverage = &coverage,
+                                .coverage_count = 1};
+        tracker_update(&tracker, &report, hold);
         history.shown[i] = tracker.report.finding_count ? letter_of(tracker.report.findings) : '.';
     }
     tracker_free(&tracker);
@@ -61,6 +66,12 @@ TEST(a_fault_that_comes_and_goes_does_not_flap)
 {
     expect(&prompt, "H..H.H..H...", "HHHHHHHHHHH.", "+H-H");
     expect(&prompt, "HrHrrHrH", "HHHHHHHH", "+H");
+}
+
+TEST(a_source_that_was_not_read_again_neither_ends_nor_confirms_a_finding)
+{
+    expect(&prompt, "r     r     ...", "rrrrrrrrrrrrrr.", "+r-r");
+    expect(&wary, "Hhh.HhhH", ".......H", "+H");
 }
 
 TEST(a_risk_turns_into_harm_at_once)
