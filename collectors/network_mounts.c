@@ -28,7 +28,7 @@ static struct network_mount *take_device(struct sample *sample, const char *line
     mount_unescape(point, path);
     struct network_mount *mount = sample_add(sample, TABLE_NETWORK_MOUNTS, 0, text_escaped(path).text);
     text_escape(mount->type, sizeof mount->type, type.start, type.length);
-    mount->sent = mount->replies = mount->retransmits = mount->round_trip_ms = ABSENT;
+    mount->sent = mount->received = mount->replies = mount->retransmits = mount->round_trip_ms = ABSENT;
 
     /* "10.0.0.1@o2ib:/scratch/subdirectory" */
     const char *name = word_is(type, "lustre") ? memmem(source.start, source.length, ":/", 2) : NULL;
@@ -37,11 +37,12 @@ static struct network_mount *take_device(struct sample *sample, const char *line
     return mount;
 }
 
-/* "xprt: tcp PORT BINDS CONNECTS CONNECT_TIME IDLE_TIME SENDS ..."; UDP lacks the three about connecting. */
+/* "xprt: tcp PORT BINDS CONNECTS CONNECT_TIME IDLE_TIME SENDS RECEIVES ..."; UDP lacks the middle three. */
 static void take_transport(struct network_mount *mount, const char *line)
 {
     scan_skip(&line, word_is(scan_word(&line), "udp") ? 2 : 5);
     mount->sent = value_or(mount->sent, 0) + scan_number(&line);
+    mount->received = value_or(mount->received, 0) + scan_number(&line);
 }
 
 /* "READ: OPERATIONS TRANSMISSIONS TIMEOUTS BYTES_SENT BYTES_RECEIVED QUEUE_MS ROUND_TRIP_MS ..." */
@@ -63,7 +64,7 @@ static void parse_mountstats(struct collection *collection, const char *text)
     FOR_EACH_LINE(line, text) {
         const char *rest = line;
         struct word first = scan_word(&rest);
-        if (word_is(first, "device")) {
+        if (word_is(first, "device") || word_is(first, "no")) { /* "no device mounted on ..." */
             mount = take_device(collection->sample, rest);
             in_operations = false;
         } else if (mount && word_is(first, "xprt:")) {
@@ -85,7 +86,15 @@ struct import_listing {
     const char *kind;
 };
 
-/* An import is named like "scratch-OST0003-osc-ffff9a0b". */
+/* An import is named like "scratch-OST0003-osc-ffff9a0b", and another file system may be "scratch-2". */
+static bool is_import_of(const char *import, const char *file_system)
+{
+    if (!file_system[0] || !text_starts_with(import, file_system))
+        return false;
+    const char *target = import + strlen(file_system);
+    return text_starts_with(target, "-OST") || text_starts_with(target, "-MDT");
+}
+
 static void read_import(const char *name, void *context)
 {
     const struct import_listing *listing = context;
@@ -99,9 +108,7 @@ static void read_import(const char *name, void *context)
             state = scan_word(&line);
 
     FOR_EACH_EDITED(struct network_mount, mount, listing->collection->sample, TABLE_NETWORK_MOUNTS) {
-        size_t length = strlen(mount->lustre_name);
-        if (state.length == 0 || length == 0 || strncmp(name, mount->lustre_name, length) != 0 ||
-            name[length] != '-')
+        if (state.length == 0 || !is_import_of(name, mount->lustre_name))
             continue;
         /* An import that the admin has deactivated stays NEW or CLOSED, and nothing waits for it. */
         bool is_well = word_is(state, "FULL") || word_is(state, "IDLE") || word_is(state, "NEW") ||

@@ -13,14 +13,15 @@ static const struct setting thresholds[] = {
 };
 
 struct trouble {
+    /* By how surely each points at its mount. */
     enum {
         TROUBLE_NONE,
-        TROUBLE_IMPORT,
         TROUBLE_SILENT,
         TROUBLE_RESENT,
-        TROUBLE_SLOW
+        TROUBLE_SLOW,
+        TROUBLE_IMPORT
     } kind;
-    double replies, retransmits, round_trip_seconds;
+    double replies, retransmits, round_trip_seconds, unanswered;
 };
 
 static struct trouble trouble_of(const struct inquiry *inquiry, const struct network_mount *after,
@@ -30,10 +31,11 @@ static struct trouble trouble_of(const struct inquiry *inquiry, const struct net
     double waited_seconds = RISE(before, after, round_trip_ms) / 1000;
     struct trouble trouble = {TROUBLE_NONE, RISE(before, after, replies), RISE(before, after, retransmits)};
     trouble.round_trip_seconds = value_ratio(waited_seconds, trouble.replies);
+    trouble.unanswered = after->sent - after->received;
 
-    /* Only finished requests are counted, so a dead server shows as a thread that never runs, with a request
-     * out. */
-    bool is_awaited = RISE(before, after, sent) > trouble.replies ||
+    /* Only finished requests are counted, so a dead server shows as a thread that never runs. A busy one has
+     * requests out too, but some come back. */
+    bool is_awaited = (RISE(before, after, sent) > 0 && RISE(before, after, received) == 0) ||
                       (activity->member->details->waits_for_nfs == 1 &&
                        details_use_mount(activity->member->details, after->name));
     if (after->failing_imports > 0)
@@ -55,6 +57,11 @@ struct stall {
     double seconds;
 };
 
+static bool is_surer(const struct trouble *left, const struct trouble *right)
+{
+    return left->kind != right->kind ? left->kind > right->kind : left->unanswered > right->unanswered;
+}
+
 static void consider(const struct inquiry *inquiry, const struct activity *activity, struct stall *worst)
 {
     const struct process_details *details = activity->member->details;
@@ -67,7 +74,8 @@ static void consider(const struct inquiry *inquiry, const struct activity *activ
         if (!may_use && !details_use_mount(details, mount->name))
             continue;
         struct trouble trouble = trouble_of(inquiry, mount, activity, seconds);
-        if (trouble.kind != TROUBLE_NONE)
+        if (trouble.kind != TROUBLE_NONE &&
+            (worst->activity != activity || is_surer(&trouble, &worst->trouble)))
             *worst = (struct stall){activity, mount, trouble, seconds};
     }
 }
@@ -111,7 +119,7 @@ static void detect_job(struct inquiry *inquiry)
     FOR_EACH_ROW(struct network_mount, mount, inquiry->after, TABLE_NETWORK_MOUNTS) {
         if (mount->lustre_name[0])
             inquiry_unchecked(inquiry, "Lustre also waits in state S, which cannot be told from sleep");
-        else if (!value_known(mount->replies))
+        else if (!value_known(mount->replies + mount->retransmits + mount->round_trip_ms))
             inquiry_unchecked(inquiry, "a mount of type %s gives no statistics", mount->type);
     }
 

@@ -97,7 +97,8 @@ struct network_mount {
     char name[256];
     char type[WORD_SIZE];
     char lustre_name[WORD_SIZE], lustre_state[WORD_SIZE]; /* the state of an import that is not well */
-    double sent, replies, retransmits, round_trip_ms;
+    double sent, received; /* on its transports, which mounts of one server share */
+    double replies, retransmits, round_trip_ms;
     double failing_imports;
 };
 
