@@ -19,20 +19,32 @@ static bool wants_cpu(const struct workload *job, double seconds)
     return seconds <= 0;
 }
 
-static void detect_job(struct inquiry *inquiry)
+static bool has_counters(const struct inquiry *inquiry)
 {
     FOR_EACH_MEMBER(member, inquiry->job)
-        if (cgroup_of(inquiry->after, member->process, CONTROLLER_CPU))
-            inquiry_checked(inquiry);
-    if (!inquiry->coverage->checked)
-        inquiry_unchecked(inquiry, "the job's cpu cgroup cannot be found");
+        for (const struct cgroup *cgroup = cgroup_of(inquiry->after, member->process, CONTROLLER_CPU); cgroup;
+             cgroup = cgroup_parent(inquiry->after, cgroup))
+            if (value_known(cgroup->periods + cgroup->throttled_periods + cgroup->throttled_ns))
+                return true;
+    return false;
+}
+
+static void detect_job(struct inquiry *inquiry)
+{
+    if (!has_counters(inquiry)) {
+        inquiry_unchecked(inquiry, "no cgroup of the job counts throttling in a cpu.stat that can be read");
+        return;
+    }
+    inquiry_checked(inquiry);
 
     struct throttling throttling = throttling_of(inquiry);
+    if (throttling.unmeasured)
+        inquiry_unchecked(inquiry, "a cgroup that has been throttled was read only once, or was reset");
     double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW),
            share = inquiry_threshold(inquiry, THROTTLED_SHARE);
     /* A parent's quota may be used up by others while the job sleeps. */
     if (!throttling.cgroup || !(throttling.seconds >= share * seconds) ||
-        !(throttling.throttled_periods >= share * throttling.periods) ||
+        !(value_ratio(throttling.throttled_periods, throttling.periods) >= share) ||
         !wants_cpu(inquiry->job, share * seconds / 2))
         return;
 
@@ -53,12 +65,16 @@ static void detect_job(struct inquiry *inquiry)
     char path[sizeof cgroup->directory + 1];
     text_format(path, sizeof path, "/%s", cgroup->directory);
     finding_private(finding, "cgroup", text_escaped(path).text);
-    finding_remedy(finding,
-                   "Raise the quota to what the job keeps busy: 'docker run --cpus=%.0f', CPUQuota=%.0f%% in "
-                   "systemd, or "
-                   "write %s to the cgroup's %s. A cpuset confines a job without stopping it",
-                   throttling.busy_cpus, throttling.busy_cpus * 100, cgroup->is_v2 ? "max" : "-1",
-                   cgroup->is_v2 ? "cpu.max" : "cpu.cfs_quota_us");
+    if (quota_cpus >= throttling.busy_cpus)
+        finding_remedy(finding, "The quota would do for the job's busy threads, but other work in the cgroup "
+                                "shares it. Move that work out, or ");
+    else
+        finding_remedy(finding,
+                       "Raise the quota to what the job keeps busy: 'docker run --cpus=%.0f', "
+                       "CPUQuota=%.0f%% in systemd, or ",
+                       throttling.busy_cpus, throttling.busy_cpus * 100);
+    finding_remedy(finding, "write %s to the cgroup's %s. A cpuset confines a job without stopping it",
+                   cgroup->is_v2 ? "max" : "-1", cgroup->is_v2 ? "cpu.max" : "cpu.cfs_quota_us");
 }
 
 const struct detector detector_cpu_quota_throttle = {

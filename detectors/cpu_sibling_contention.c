@@ -17,12 +17,13 @@ static int core_of(const struct sample *sample, int cpu)
     return place ? (int)value_or(place->first_sibling, -1) : -1;
 }
 
-static int count_idle_cores(const struct inquiry *inquiry)
+static int count_idle_cores(struct inquiry *inquiry)
 {
     struct idset permitted, cores = {0}, working = {0};
     workload_permitted_cpus(inquiry->job, inquiry->after, &permitted);
     FOR_EACH_ROW(struct cpu_place, cpu, inquiry->after, TABLE_CPU_PLACES) {
         struct cpu_usage usage = window_cpu_usage(inquiry->window, cpu->id);
+        inquiry_wants_value(inquiry, usage.total_seconds, "a CPU's time");
         if (!(usage.working_seconds < (1 - inquiry_threshold(inquiry, RUN_SHARE)) * usage.total_seconds))
             idset_add(&working, core_of(inquiry->after, cpu->id));
         else if (idset_has(&permitted, cpu->id))
@@ -36,15 +37,18 @@ static int count_idle_cores(const struct inquiry *inquiry)
 
 static void detect_job(struct inquiry *inquiry)
 {
-    const struct cpu_place *any = sample_only(inquiry->after, TABLE_CPU_PLACES);
-    if (!inquiry_needs_value(inquiry, any->first_sibling, "the CPUs' thread_siblings_list"))
+    if (!inquiry_needs_rows(inquiry, TABLE_CPU_PLACES, "the CPUs' topology cannot be read") ||
+        !inquiry_needs_rate(inquiry, TABLE_CPU_TIMES, NO_CPU_TIMES))
         return;
+    FOR_EACH_ROW(struct cpu_place, cpu, inquiry->after, TABLE_CPU_PLACES)
+        inquiry_needs_value(inquiry, cpu->first_sibling, "a CPU's thread_siblings_list");
 
     struct idset held_cpus = {0}, held_cores = {0}, shared_cores = {0};
     const struct activity *example = NULL;
     FOR_EACH_ACTIVITY(activity, inquiry->job) {
         int cpu = (int)value_or(activity->thread->cpu, -1), core = core_of(inquiry->after, cpu);
-        if (activity->run_seconds < inquiry_threshold(inquiry, RUN_SHARE) * activity->seconds ||
+        if (!activity_is_busy(activity) ||
+            activity->run_seconds < inquiry_threshold(inquiry, RUN_SHARE) * activity->seconds ||
             activity->earlier_cpu != cpu || activity->looks < 2 || idset_has(&held_cpus, cpu))
             continue;
         if (idset_has(&held_cores, core)) {

@@ -15,13 +15,14 @@ static const struct setting thresholds[] = {
 };
 
 /* Of a cgroup and its parents, the one whose limit was hit most. */
-static const struct cgroup *limiting_cgroup(const struct inquiry *inquiry, const struct cgroup *own,
-                                            double *hits)
+static const struct cgroup *limiting_cgroup(struct inquiry *inquiry, const struct cgroup *own, double *hits)
 {
     const struct cgroup *limiting = NULL;
     *hits = 0;
     for (const struct cgroup *after = own; after; after = cgroup_parent(inquiry->after, after)) {
         const struct cgroup *before = sample_match(inquiry->before, TABLE_CGROUPS, after);
+        if (value_known(after->limit_hits))
+            inquiry_checked(inquiry);
         if (RISE(before, after, limit_hits) > *hits && value_known(after->limit_bytes)) {
             *hits = RISE(before, after, limit_hits);
             limiting = after;
@@ -58,22 +59,20 @@ static void detect_job(struct inquiry *inquiry)
     double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW);
     FOR_EACH_MEMBER(member, inquiry->job) {
         const struct cgroup *after = cgroup_of(inquiry->after, member->process, CONTROLLER_MEMORY);
-        if (!after)
-            continue;
-        inquiry_checked(inquiry);
-
         double hits;
         const struct cgroup *limiting = limiting_cgroup(inquiry, after, &hits);
+        if (!limiting || !(hits >= inquiry_threshold_over(inquiry, HITS, seconds)))
+            continue;
         const struct cgroup *before = sample_match(inquiry->before, TABLE_CGROUPS, after);
         double refaulted_bytes = RISE(before, after, refaulted_pages) * sample_page_bytes(inquiry->after);
-        if (limiting && hits >= inquiry_threshold_over(inquiry, HITS, seconds) &&
-            refaulted_bytes >= inquiry_threshold_over(inquiry, REFAULTED, seconds)) {
+        inquiry_wants_value(inquiry, refaulted_bytes, "the cgroup's count of refaults");
+        if (refaulted_bytes >= inquiry_threshold_over(inquiry, REFAULTED, seconds)) {
             report(inquiry, limiting, hits, refaulted_bytes, seconds);
             return;
         }
     }
     if (!inquiry->coverage->checked)
-        inquiry_unchecked(inquiry, "the job's memory cgroup cannot be found");
+        inquiry_unchecked(inquiry, "no memory cgroup of the job can be read");
 }
 
 const struct detector detector_memory_limit_thrash = {

@@ -22,17 +22,17 @@ struct ranks {
 
 static struct ranks survey_ranks(const struct workload *job)
 {
-    struct ranks ranks = {.total = ABSENT, .least_memlock_bytes = ABSENT};
+    struct ranks ranks = {.total = ABSENT, .holding_rdma = ABSENT, .least_memlock_bytes = ABSENT};
     FOR_EACH_MEMBER(member, job) {
         const struct process_details *details = member->details;
-        if (!value_known(details->rank + details->holds_rdma))
+        if (!value_known(details->rank))
             continue;
         ranks.seen++;
         ranks.total = details->ranks;
-        ranks.holding_rdma += details->holds_rdma;
+        ranks.holding_rdma = value_add_known(ranks.holding_rdma, details->holds_rdma);
         ranks.in_other_namespace |= member->process->network != 0;
-        ranks.least_memlock_bytes = value_or(value_min(ranks.least_memlock_bytes, details->memlock_bytes),
-                                             value_or(details->memlock_bytes, ranks.least_memlock_bytes));
+        if (!value_known(ranks.least_memlock_bytes) || details->memlock_bytes < ranks.least_memlock_bytes)
+            ranks.least_memlock_bytes = details->memlock_bytes;
     }
     return ranks;
 }
@@ -56,18 +56,26 @@ static void detect_job(struct inquiry *inquiry)
         inquiry_unchecked(inquiry, CANNOT_INSPECT);
         return;
     }
-    inquiry_checked(inquiry);
     struct ranks ranks = survey_ranks(inquiry->job);
+    if (!value_known(ranks.holding_rdma)) {
+        inquiry_unchecked(inquiry, "no busy MPI rank could be looked into");
+        return;
+    }
+    struct socket_share sockets = workload_sockets(inquiry->job, inquiry->window);
+    double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW);
+    if (inquiry->after->tables[TABLE_SOCKET_USES].error < 0 ||
+        !value_known(sockets.rank_remote_bytes + sockets.rank_remote_segments)) {
+        inquiry_unchecked(inquiry, "the kernel's list of TCP connections cannot be read");
+        return;
+    }
+    inquiry_checked(inquiry);
     if (ranks.in_other_namespace)
         inquiry_unchecked(inquiry, "the sockets of ranks in another network namespace cannot be seen");
 
-    /* With all its ranks here, what a job sends away is not MPI's. */
-    struct socket_share sockets = workload_sockets(inquiry->job, inquiry->window);
-    double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW);
     bool is_heavy = sockets.rank_remote_bytes >= inquiry_threshold_over(inquiry, BYTES_SENT, seconds) ||
                     sockets.rank_remote_segments >= inquiry_threshold_over(inquiry, SEGMENTS_SENT, seconds);
-    if (ranks.seen == 0 || ranks.holding_rdma > 0 || !is_heavy ||
-        (ranks.seen >= ranks.total && !ranks.in_other_namespace))
+    /* With all its ranks here, what a job sends away is not MPI's. */
+    if (ranks.holding_rdma > 0 || !is_heavy || (ranks.seen >= ranks.total && !ranks.in_other_namespace))
         return;
 
     struct finding *finding = inquiry_report(inquiry, SEVERITY_HARM);
@@ -90,7 +98,7 @@ static void detect_job(struct inquiry *inquiry)
     } else {
         finding_remedy(finding, "Ask for RDMA by name, so that MPI fails and says why: 'mpirun --mca pml ucx "
                                 "-x UCX_TLS=ib,sm', or "
-                                "FI_PROVIDER=verbs. In a container, pass /dev/infiniband in");
+                                "FI_PROVIDER=verbs. A container needs /dev/infiniband");
     }
 }
 

@@ -19,26 +19,27 @@ bool touches_by_cpus(struct finding *finding, const struct workload *job, const 
     return idset_overlaps(&used, &finding->cpus);
 }
 
-static bool ran_on(const struct activity *activity, const struct idset *cpus)
+static bool ran_on(const struct workload *job, const struct member *member, const struct idset *cpus)
 {
-    return activity->run_seconds >= RAN_FROM_SECONDS &&
-           (idset_has(cpus, (int)value_or(activity->thread->cpu, -1)) ||
-            idset_has(cpus, (int)value_or(activity->earlier_cpu, -1)));
+    FOR_EACH_ACTIVITY(activity, job)
+        if (activity->member == member && activity->run_seconds >= RAN_FROM_SECONDS &&
+            (idset_has(cpus, (int)value_or(activity->thread->cpu, -1)) ||
+             idset_has(cpus, (int)value_or(activity->earlier_cpu, -1))))
+            return true;
+    return false;
 }
 
 /* The memory that spilled was this job's if its processes grew while they ran on the full node. */
 bool touches_by_growth(struct finding *finding, const struct workload *job, const struct window *window)
 {
-    double grown_bytes = 0;
-    const struct member *counted = NULL;
-    FOR_EACH_ACTIVITY(activity, job) {
-        if (activity->member != counted && ran_on(activity, &finding->cpus)) {
-            counted = activity->member;
-            grown_bytes += counted->grown_bytes;
-        }
-    }
     /* The risk of an idle node is one to the next job. */
-    return finding->severity == SEVERITY_HARM && counted &&
+    if (finding->severity != SEVERITY_HARM)
+        return false;
+    double grown_bytes = ABSENT;
+    FOR_EACH_MEMBER(member, job)
+        if (ran_on(job, member, &finding->cpus))
+            grown_bytes = value_add_known(grown_bytes, member->grown_bytes);
+    return value_known(grown_bytes) &&
            lower_to_risk_unless(finding,
                                 grown_bytes >= TELLING_SHARE * finding_value(finding, "misplaced_bytes"));
 }

@@ -41,6 +41,8 @@ static void detect_job(struct inquiry *inquiry)
 
     struct finding *finding = blockage_report(inquiry, worst, worst_seconds);
     finding_summary(finding, ", while the node wrote %s a second to storage", BYTES(written_bytes / seconds));
+    if (memory->writeback_bytes >= inquiry_threshold(inquiry, IN_FLIGHT))
+        finding_summary(finding, ", with %s more waiting at the device", BYTES(memory->writeback_bytes));
     finding_evidence(finding, "written_bytes", written_bytes);
     finding_evidence(finding, "dirty_bytes", memory->dirty_bytes);
     finding_evidence(finding, "writeback_bytes", memory->writeback_bytes);
