@@ -3,6 +3,7 @@
 
 #include <nodelag/clock.h>
 #include <nodelag/text.h>
+#include <string.h>
 
 #define SHORTEST_JUDGED_SECONDS 1.0
 
@@ -29,12 +30,9 @@ static void note_inheritance(struct inheritance *inherited, const struct sample 
     }
 
     /* The daemon's report holds other jobs' findings too, and those stay with them. */
-    const struct detector *listed = NULL;
-    FOR_EACH_ITEM(const struct finding, finding, node->findings, node->finding_count) {
-        if (finding->detector != listed && finding->detector->detect)
+    FOR_EACH_ITEM(const struct finding, finding, node->findings, node->finding_count)
+        if (finding->detector->detect && !strstr(inherited->findings, finding->detector->id))
             text_append_item(inherited->findings, sizeof inherited->findings, "%s", finding->detector->id);
-        listed = finding->detector;
-    }
 }
 
 void job_watch_begin(struct job_watch *watch, const char *id, int64_t began_ns, const struct sample *found,
@@ -69,12 +67,13 @@ static bool is_plumbing(const char *command)
     return text_is_one_of(command, plumbing);
 }
 
-static bool has_launcher_as_child(const struct workload *workload, const struct process *process)
+/* A script goes by its own name, which can be anything, so a process is known by what started it. */
+static bool was_launched(const struct workload *workload, const struct process *process)
 {
-    FOR_EACH_MEMBER(member, workload)
-        if (member->process->parent == process->id && is_launcher(member->process->command))
-            return true;
-    return false;
+    const struct member *parent = workload_member(workload, process->parent);
+    const char *starter = parent ? parent->process->command : "";
+    return !is_launcher(process->command) && !is_plumbing(process->command) &&
+           (text_equal(starter, "slurmstepd") || (is_launcher(starter) && !text_equal(starter, "salloc")));
 }
 
 static void note_members(struct job_watch *watch, const struct workload *workload)
@@ -85,14 +84,13 @@ static void note_members(struct job_watch *watch, const struct workload *workloa
         const struct process *process = member->process;
         if (member->details->rank <= INT32_MAX) {
             idset_add(&ranks, (int)member->details->rank % (IDSET_LIMIT - 1));
-            job->ranks = member->details->ranks;
+            /* A script may start several MPI programs, and the largest stands for them. */
+            if (!value_known(job->ranks) || member->details->ranks > job->ranks)
+                job->ranks = member->details->ranks;
             watch->saw_work = true;
         }
-        /* A script goes by its own name, which can be anything. */
         watch->saw_launcher |= is_launcher(process->command);
-        watch->saw_work =
-            watch->saw_work || (!is_launcher(process->command) && !is_plumbing(process->command) &&
-                                !has_launcher_as_child(workload, process));
+        watch->saw_work = watch->saw_work || was_launched(workload, process);
         /* A scheduler's own helpers run as root beside the user's processes. */
         if (!watch->owner_is_fixed && !(job->uid > 0) && value_known(process->uid))
             job->uid = process->uid;

@@ -81,7 +81,7 @@ double json_get_number(json_object *parent, const char *key)
     json_object *number = json_get(parent, key, json_type_double);
     if (!number)
         number = json_get(parent, key, json_type_int);
-    return number ? json_object_get_double(number) : ABSENT;
+    return number && isfinite(json_object_get_double(number)) ? json_object_get_double(number) : ABSENT;
 }
 
 json_object *json_item(json_object *array, size_t index)

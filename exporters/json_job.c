@@ -119,6 +119,10 @@ int json_read_job_report(json_object *document, const struct detector *const *de
         return -EPROTO;
     json_read_report(document, "findings", detectors, &report->report);
     json_read_report(document, "negligible", detectors, &report->negligible);
+    /* A newer nodelag may have found a cause that this one cannot name. That is not a clean job. */
+    if (text_equal(json_get_text(document, "verdict"), verdict_name(VERDICT_SLOWED)) &&
+        report_verdict(&report->report) != VERDICT_SLOWED)
+        return -EPROTO;
 
     struct job *job = &report->job;
     *job = job_named("");

@@ -2,10 +2,11 @@
 #include <nodelag/ledger.h>
 
 #include <nodelag/detector.h>
+#include <nodelag/text.h>
 #include <string.h>
 
 #define ALWAYS_COUNTS_SECONDS 60
-#define MOST_ENTRIES 64
+#define MOST_SUBJECTS 16 /* of one cause, so that a hundred interfaces leave room for the other causes */
 
 struct cost {
     double held_seconds, delay_seconds, weighted_seconds;
@@ -22,10 +23,15 @@ struct ledger_entry {
 
 static struct ledger_entry *entry_of(struct ledger *ledger, const struct finding *finding)
 {
-    FOR_EACH_ITEM(struct ledger_entry, entry, ledger->entries, ledger->entry_count)
-        if (finding_same(&entry->finding, finding) && entry->finding.severity == finding->severity)
+    size_t subjects = 0;
+    FOR_EACH_ITEM(struct ledger_entry, entry, ledger->entries, ledger->entry_count) {
+        if (entry->finding.detector != finding->detector || entry->finding.severity != finding->severity)
+            continue;
+        if (finding_same(&entry->finding, finding))
             return entry;
-    if (ledger->entry_count == MOST_ENTRIES)
+        subjects++;
+    }
+    if (subjects == MOST_SUBJECTS)
         return NULL;
     ledger->entries = alloc_grow(ledger->entries, &ledger->entry_capacity, ledger->entry_count + 1,
                                  sizeof *ledger->entries);
@@ -66,9 +72,31 @@ static struct cost total_cost(const struct ledger_entry *entry)
     };
 }
 
-static void record_finding(struct ledger *ledger, const struct finding *finding, double from, double to)
+/* A long window goes on showing a symptom after the last tick that showed its cause. */
+static bool is_explained_since(const struct ledger *ledger, const struct finding *symptom, double from)
 {
-    struct ledger_entry *entry = entry_of(ledger, finding);
+    FOR_EACH_ITEM(const struct ledger_entry, entry, ledger->entries, ledger->entry_count) {
+        const struct finding *cause = &entry->finding;
+        if (cause->severity == SEVERITY_HARM &&
+            text_is_one_of(symptom->detector->id, cause->detector->explains) &&
+            cause->spells[cause->spell_count - 1].to_seconds > from)
+            return true;
+    }
+    return false;
+}
+
+static bool has_news(const struct report *report, const struct detector *detector)
+{
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count)
+        if (coverage->detector == detector)
+            return !coverage->has_no_news;
+    return true;
+}
+
+static void record_finding(struct ledger *ledger, const struct finding *finding, bool is_news, double from,
+                           double to)
+{
+    struct ledger_entry *entry = is_explained_since(ledger, finding, from) ? NULL : entry_of(ledger, finding);
     if (!entry)
         return;
     if (from != entry->open_from)
@@ -76,7 +104,7 @@ static void record_finding(struct ledger *ledger, const struct finding *finding,
     entry->open = (struct cost){to - from, finding->delay_seconds, finding->weight * (to - from)};
     entry->open_from = from;
     entry->confirmed |= !finding->detector->needs_two_windows ||
-                        (entry->last_tick > 0 && entry->last_tick + 1 == ledger->ticks);
+                        (is_news && entry->last_tick > 0 && entry->last_tick + 1 == ledger->ticks);
     entry->last_tick = ledger->ticks;
 
     /* One that names the culprit beats any that does not. */
@@ -106,7 +134,7 @@ void ledger_record(struct ledger *ledger, const struct report *latest, const str
     ledger->ticks++;
     record_coverage(&ledger->coverage, latest);
     FOR_EACH_ITEM(const struct finding, finding, latest->findings, latest->finding_count)
-        record_finding(ledger, finding,
+        record_finding(ledger, finding, has_news(latest, finding->detector),
                        value_max(finding->detector->per_tick ? times->tick_from : times->long_from, 0),
                        times->now);
 }
@@ -141,8 +169,10 @@ void ledger_settle(const struct ledger *ledger, struct ledger_bar bar, struct jo
         FOR_EACH_ITEM(const struct ledger_entry, entry, ledger->entries, ledger->entry_count) {
             if ((int)entry->finding.severity != severity || is_listed(&out->report, &entry->finding))
                 continue;
-            struct finding *finding = report_add_finding(
-                matters(entry, bar, job_seconds) ? &out->report : &out->negligible, &entry->finding);
+            struct report *list = matters(entry, bar, job_seconds) ? &out->report : &out->negligible;
+            if (is_listed(list, &entry->finding))
+                continue;
+            struct finding *finding = report_add_finding(list, &entry->finding);
             struct cost cost = total_cost(entry);
             finding->held_seconds = cost.held_seconds;
             finding->delay_seconds = cost.delay_seconds;

@@ -22,8 +22,8 @@ json_object *json_of_config(const struct config *config);
 json_object *json_of_detectors(const struct config *config, const struct detector *only); /* NULL for all */
 
 /*
- * Reads a job's report back. Findings that `detectors` lacks are left out. The report borrows from the
- * document, and must be freed even after a failure.
+ * Reads a job's report back. Findings that `detectors` lacks are left out, and it fails if they were all the
+ * harm. The report borrows from the document, and must be freed even after a failure.
  */
 int json_read_job_report(json_object *document, const struct detector *const *detectors,
                          struct job_report *report);
