@@ -46,23 +46,41 @@ static void check_sentence(const struct machine *m, const char *text, size_t siz
         machine_fail(m, "empty, cut off or garbled: \"%s\"", text);
 }
 
-void machine_diagnose(struct machine *m)
+static void check_report(const struct machine *m, const struct report *report)
 {
-    diagnose(&m->window, &m->config, &m->report);
-    FOR_EACH_ITEM(const struct finding, finding, m->report.findings, m->report.finding_count) {
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count) {
         check_sentence(m, finding->summary, sizeof finding->summary);
         check_sentence(m, finding->remedy, sizeof finding->remedy);
         for (size_t i = 0; i < finding->note_count; i++)
             check_sentence(m, finding->notes[i].text, sizeof finding->notes[i].text);
-        if (machine_finding(m, finding->detector->id, finding->subject) != finding)
-            machine_fail(m, "two findings would be one series");
+        for (const struct finding *earlier = report->findings; earlier < finding; earlier++)
+            if (finding_same(earlier, finding))
+                machine_fail(m, "two findings would be one series");
     }
-    FOR_EACH_ITEM(const struct coverage, coverage, m->report.coverage, m->report.coverage_count) {
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count) {
         if (coverage->unchecked_reason[0])
             check_sentence(m, coverage->unchecked_reason, sizeof coverage->unchecked_reason);
         else if (!coverage->checked)
             machine_fail(m, "%s is neither checked nor unchecked", coverage->detector->id);
     }
+}
+
+void machine_diagnose(struct machine *m)
+{
+    diagnose(&m->window, &m->config, &m->node);
+    report_copy(&m->report, &m->node);
+    check_report(m, &m->report);
+    if (!m->job)
+        return;
+
+    char id[JOB_ID_SIZE];
+    text_format(id, sizeof id, "%d", m->job);
+    const struct windows windows = {&m->window, &m->window};
+    struct workloads job = {0};
+    workloads_gather(&job, &windows, workload_in_job, id);
+    diagnose_job(&windows, &job, &m->config, &m->node, &m->report);
+    workloads_free(&job);
+    check_report(m, &m->report);
 }
 
 const struct finding *machine_finding(const struct machine *m, const char *id, const char *subject)

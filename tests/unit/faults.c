@@ -19,6 +19,16 @@ const struct fault faults[] = {
     {"ib_link_degraded", stage_symbol_errors},
     {"ib_congestion", stage_fabric_wait},
     {"pcie_link_degraded", stage_narrow_link},
+    {"cpu_binding_overlap", stage_ranks_on_one_cpu},
+    {"cpu_sibling_contention", stage_ranks_on_one_core},
+    {"cpu_oversubscribed", stage_polling_helpers},
+    {"cpu_stray_process", stage_hog},
+    {"cpu_quota_throttle", stage_quota},
+    {"memory_limit_thrash", stage_limit_thrash},
+    {"writeback_stall", stage_flushing_writer},
+    {"filesystem_stall", stage_slow_nfs},
+    {"mpi_transport_fallback", stage_tcp_fallback},
+    {"shm_backing_file", stage_shm_on_nfs},
     {0},
 };
 

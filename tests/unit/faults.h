@@ -2,6 +2,7 @@
 #pragma once
 
 #include "expect.h"
+#include "job.h"
 
 struct fault {
     const char *id;
@@ -35,3 +36,22 @@ void stage_ring_overrun(struct machine *m);
 void stage_symbol_errors(struct machine *m);
 void stage_fabric_wait(struct machine *m);
 void stage_narrow_link(struct machine *m);
+
+/* Each of these starts the job of job.h, unless there is one. */
+void stage_ranks_on_one_cpu(struct machine *m);
+void stage_ranks_on_one_core(struct machine *m);
+void stage_polling_helpers(struct machine *m);
+void stage_hog(struct machine *m);
+void stage_quota(struct machine *m);
+void stage_limit_thrash(struct machine *m);
+void stage_flushing_writer(struct machine *m);
+void stage_slow_nfs(struct machine *m);
+void stage_tcp_fallback(struct machine *m);
+void stage_shm_on_nfs(struct machine *m);
+
+/* Parts of those. */
+void pair_hyper_threads(struct machine *m); /* CPUs 0 and 1 are a core, 2 and 3 the next */
+void throttle(struct machine *m, int cgroup, double quota_cpus, double throttled_periods, double cpu_seconds);
+void block_rank(struct machine *m, int pid, double run_share, double blocked_looks);
+void answer_requests(struct machine *m, const char *mount, double count, double each_ms);
+void keep_shm_on(struct machine *m, const char *type, const char *path);

@@ -10,14 +10,15 @@
 
 const struct kernel_file kernel_files[] = {
     {"proc/uptime", 0, "5000.25 14000.10\n"},
-    {"proc/loadavg", 3, "0.07 12.50 128.00 3/412 90210\n"},
-    {"proc/stat", 27,
+    {"proc/loadavg", 4, "0.07 12.50 128.00 3/412 90210\n"},
+    {"proc/stat", 28,
      "cpu  3300 60 900 1200000 150 18 21 24 0 0\n"
      "cpu0 1000 10 200 300000 40 5 6 7 0 0\n"
      "cpu2 1100 20 300 400000 50 6 7 8 0 0\n"
      "cpu3 1200 30 400 500000 60 7 8 9 0 0\n"
      "intr 81234 9 0 0\n"
      "ctxt 5550123\n"
+     "processes 90333\n"
      "procs_running 3\n"
      "procs_blocked 1\n"},
     {"proc/meminfo", 20,
@@ -44,7 +45,8 @@ const struct kernel_file kernel_files[] = {
      "HugePages_Total:      24\n"
      "HugePages_Free:       20\n"
      "Hugepagesize:       2048 kB\n"},
-    {"proc/vmstat", 22,
+    {"proc/vmstat", 23,
+     "nr_written 120\n"
      "workingset_refault_anon 5\nworkingset_refault_file 101\n"
      "pswpin 102\npswpout 103\n"
      "allocstall_dma 1\nallocstall_dma32 20\nallocstall_normal 300\nallocstall_movable 4000\n"
@@ -80,8 +82,8 @@ const struct kernel_file kernel_files[] = {
      " 1700000000    1048576          0\n"
      "         0          5   600       8192  4300  4300      0  1000  1000  1000  1000 1700000001 1700000002"
      " 1700000000       8192          0\n"},
-    {"proc/net/snmp", 3,
-     "Ip: Forwarding DefaultTTL\nIp: 2 64\n"
+    {"proc/net/snmp", 5,
+     "Ip: Forwarding DefaultTTL OutRequests OutTransmits\nIp: 2 64 81000 80990\n"
      "Tcp: RtoAlgorithm MaxConn InSegs OutSegs RetransSegs InErrs\n"
      "Tcp: 1 -1 70001 80002 303 0\n"},
     {"proc/net/netstat", 8,

@@ -5,12 +5,6 @@
 
 #define BOOTED_NS (86400 * NS_PER_SECOND)
 
-#define ROW_GETTER(type, function, table, id, name, ...) \
-    struct type *function(struct sample *sample, ##__VA_ARGS__) \
-    { \
-        return sample_add(sample, table, id, name); \
-    }
-
 ROW_GETTER(memory, memory_in, TABLE_MEMORY, 0, NULL)
 ROW_GETTER(vmstat, vmstat_in, TABLE_VMSTAT, 0, NULL)
 ROW_GETTER(dentries, dentries_in, TABLE_DENTRIES, 0, NULL)
@@ -127,10 +121,13 @@ static void build_sample(struct sample *sample, struct shape shape, int64_t upti
     for (int cpu = 0; cpu < shape.cpus; cpu++)
         add_cpu(sample, cpu, cpu >= shape.cpus / 2);
     add_network(sample);
+    *(struct process_view *)sample_add(sample, TABLE_PROCESS_VIEW, 0, NULL) =
+        (struct process_view){.surveyed = 1};
 }
 
 void machine_reset(struct machine *m, struct shape shape)
 {
+    m->job = 0;
     m->cpus = shape.cpus = shape.cpus ? shape.cpus : 4;
     m->seconds = shape.seconds > 0 ? shape.seconds : 2;
     shape.node_bytes = shape.node_bytes > 0 ? shape.node_bytes : 512 * MIB;
@@ -155,6 +152,7 @@ int machine_teardown(void **state)
     window_free(&m->window);
     config_free(&m->config);
     report_free(&m->report);
+    report_free(&m->node);
     free(m);
     return 0;
 }

@@ -20,7 +20,8 @@ struct machine {
     int cpus;
     double seconds;
     struct config config;
-    struct report report; /* of the last diagnosis */
+    int job;                    /* the one that is judged, or 0; see job.h */
+    struct report report, node; /* of the last diagnosis: the job's if there is one, and the node's */
 };
 
 /* A field left at 0 is that of a small guest, sampled as `nodelag check` does. */
@@ -48,6 +49,12 @@ void machine_spend(struct machine *m, int cpu, struct cpu_shares shares);
 /* Takes a table out of both samples, as its collector would with this negative errno. */
 void machine_lose(struct machine *m, enum table_id table, int error);
 void machine_make_snapshot(struct machine *m);
+
+#define ROW_GETTER(type, function, table, id, name, ...) \
+    struct type *function(struct sample *sample, ##__VA_ARGS__) \
+    { \
+        return sample_add(sample, table, id, name); \
+    }
 
 /* Rows to write to, added if they are new: vmstat_in(m->after)->swapped_in_pages += 100. */
 struct memory *memory_in(struct sample *sample);

@@ -5,7 +5,8 @@ endif
 
 unit_uses = [cmocka, engine, views, cc.find_library('m')]
 unit_support = static_library('unit_support',
-  files('expect.c', 'faults.c', 'harness.c', 'kernel_files.c', 'machine.c', 'tree.c'),
+  files('expect.c', 'faults.c', 'harness.c', 'job.c', 'job_faults.c',
+    'kernel_files.c', 'machine.c', 'readings.c', 'tree.c'),
   dependencies: unit_uses)
 
 foreach subject : [

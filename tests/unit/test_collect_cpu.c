@@ -29,8 +29,8 @@ TREE_TEST(load_and_tasks_are_exact)
 {
     tree_write_machine(t);
     tree_sample(t);
-    const struct load load = {7, 1250, 12800};
-    const struct tasks tasks = {.runnable = 3, .blocked = 1, .context_switches = 5550123};
+    const struct load load = {7, 1250, 12800, 90210};
+    const struct tasks tasks = {.runnable = 3, .blocked = 1, .context_switches = 5550123, .forks = 90333};
     assert_memory_equal(tree_row(t, TABLE_LOAD, 0, NULL), &load, sizeof load);
     assert_memory_equal(tree_row(t, TABLE_TASKS, 0, NULL), &tasks, sizeof tasks);
 }

@@ -59,6 +59,7 @@ TREE_TEST(vmstat_sums_the_stalls_of_every_zone)
         .thp_faults = 118,
         .thp_fallbacks = 119,
         .thp_charge_fallbacks = 12,
+        .written_pages = 120,
     };
     assert_memory_equal(tree_row(t, TABLE_VMSTAT, 0, NULL), &expected, sizeof expected);
 }

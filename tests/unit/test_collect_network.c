@@ -78,6 +78,8 @@ TREE_TEST(tcp_values_are_paired_with_their_names)
     tree_write_machine(t);
     tree_sample(t);
     const struct tcp expected = {
+        .ip_out_requests = 81000,
+        .ip_out_transmits = 80990,
         .in_segments = 70001,
         .out_segments = 80002,
         .retransmitted_segments = 303,

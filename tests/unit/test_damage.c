@@ -18,6 +18,8 @@ static void collect_all(const struct tree *t, struct sample *sample)
     CLEANUP(reader_free) struct reader reader = READER_INIT;
     assert_int_equal(reader_set_root(&reader, t->root), 0);
     for (const struct collector *const *collector = collectors; *collector; collector++) {
+        if ((*collector)->purpose != FOR_NODE)
+            continue;
         CLEANUP(alloc_release) void *state = alloc_zeroed((*collector)->state_size);
         collector_run(*collector, &(struct collection){&reader, sample, state, true});
         if ((*collector)->release)

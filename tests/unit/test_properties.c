@@ -1,33 +1,10 @@
 /* What must hold for every detector, whatever the window. Random cases have fixed seeds. */
 #include "faults.h"
+#include "readings.h"
 
 #include <nodelag/detectors.h>
 
 #define ROUNDS 400
-#define MAX_READINGS 1024
-
-struct reading {
-    double *value;
-    enum table_id table;
-    size_t row, offset;
-};
-
-static size_t list_readings(struct sample *sample, struct reading readings[MAX_READINGS])
-{
-    size_t count = 0;
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        const struct table_layout *layout = table_layout(table);
-        size_t end = table == TABLE_CPU_CLOCKS ? offsetof(struct cpu_clock, read_ns) : layout->row_size;
-        for (size_t row = 0; row < sample->tables[table].count; row++) {
-            for (size_t offset = layout->first_value; offset < end; offset += sizeof(double)) {
-                assert_true(count < MAX_READINGS);
-                double *value = row_value(sample->tables[table].rows, row * layout->row_size + offset);
-                readings[count++] = (struct reading){value, table, row, offset};
-            }
-        }
-    }
-    return count;
-}
 
 static void stage_some_faults(struct machine *m, uint64_t *seed)
 {
@@ -46,7 +23,7 @@ static void stage_some_faults(struct machine *m, uint64_t *seed)
 static void expect_no_harm(struct machine *m, unsigned round)
 {
     machine_diagnose(m);
-    if (report_verdict(&m->report) == VERDICT_SLOWED)
+    if (report_verdict(&m->node) == VERDICT_SLOWED || report_verdict(&m->report) == VERDICT_SLOWED)
         machine_fail(m, "harm in round %u", round);
 }
 
@@ -61,6 +38,15 @@ static void copy_rows(struct sample *to, const struct sample *from)
 
 MACHINE_TEST(the_healthy_machine_is_clean_and_wholly_checked)
 {
+    for (const struct detector *const *detector = detectors; *detector; detector++) {
+        if ((*detector)->detect)
+            expect_quiet(m, (*detector)->id);
+        else
+            expect_unchecked(m, (*detector)->id, "no job is running");
+    }
+    assert_int_equal(report_verdict(&m->report), VERDICT_CLEAN);
+
+    job_start(m);
     for (const struct detector *const *detector = detectors; *detector; detector++)
         expect_quiet(m, (*detector)->id);
     assert_int_equal(report_verdict(&m->report), VERDICT_CLEAN);
@@ -158,6 +144,7 @@ MACHINE_TEST(counters_that_reset_or_wrap_show_no_harm)
     struct reading before[MAX_READINGS], after[MAX_READINGS];
     for (unsigned round = 0; round < ROUNDS; round++) {
         machine_reset(m, (struct shape){0});
+        job_start(m);
         fill_with_cache(m, 0, 400 * MIB);
         size_t count = list_readings(m->before, before);
         assert_int_equal(list_readings(m->after, after), count);
@@ -188,7 +175,7 @@ MACHINE_TEST(absent_values_garble_no_sentence)
                 *readings[i].value = ABSENT;
         sample_clear_table(sample, random_below(&seed, TABLE_COUNT));
         machine_diagnose(m);
-        findings += m->report.finding_count;
+        findings += m->node.finding_count;
     }
     assert_true(findings > 10 * ROUNDS);
 }
@@ -221,6 +208,8 @@ MACHINE_TEST(a_lost_reading_neither_hides_a_fault_silently_nor_invents_one)
     for (const struct fault *fault = faults; fault->id; fault++) {
         machine_reset(m, (struct shape){0});
         fault->stage(m);
+        if (m->job)
+            continue; /* test_job_properties.c has these */
         size_t count = list_readings(m->after, readings);
         for (const struct reading *reading = readings; reading < readings + count; reading++) {
             double value = *reading->value;

@@ -85,7 +85,9 @@ MACHINE_TEST(what_is_absent_has_no_series_and_no_label)
 
 MACHINE_TEST(a_report_gives_its_verdict_findings_and_gaps)
 {
+    job_start(m);
     stage_cache_spill(m);
+    process_in(m->after, RANK_0)->resident_pages += 76800;
     machine_lose(m, TABLE_PCIE_LINKS, 0);
     machine_diagnose(m);
     assert_string_equal(series_of(m, "finding").text, "id=cache_bloat severity=harm subject=node0 1\n");
