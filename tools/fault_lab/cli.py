@@ -1,0 +1,133 @@
+"""The lab's command line: plans the runs, makes them, and keeps the results."""
+
+import argparse
+import itertools
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from . import interruption, scoreboard
+from .machines import LabError, Place
+from .runner import Lab, Measurement, unavailable_reason
+from .scenarios import SCENARIOS, Scenario
+from .scoring import Grade, Outcome, judge
+
+BUILD = Path(os.environ.get("NODELAG_BUILD", Path(__file__).resolve().parents[2] / "build"))
+
+Plan = list[tuple[Scenario, int | None]]
+
+
+def _seeds(text: str) -> range:
+    first, _, last = text.partition("-")
+    seeds = range(int(first), int(last or first) + 1)
+    if not seeds:
+        raise ValueError(text)
+    return seeds
+
+
+def _count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="tools/lab", description="Stage faults under real MPI jobs, and score nodelag's verdicts.",
+        epilog="NODELAG_BUILD names another build directory than build/. The exit status is 0 if every "
+               "verdict that counts was right, 1 if one was wrong, and 2 if a run could not be made.")
+    parser.add_argument("patterns", nargs="*", metavar="SCENARIO", help="names, or patterns such as 'hpcc-*'")
+    parser.add_argument("--list", action="store_true", help="list the scenarios and stop")
+    places = parser.add_mutually_exclusive_group()
+    places.add_argument("--host-only", action="store_true")
+    places.add_argument("--guest-only", action="store_true")
+    seeds = parser.add_mutually_exclusive_group()
+    seeds.add_argument("--seeds", type=_seeds, default=range(1, 2), metavar="FIRST[-LAST]",
+                       help="run each scenario with each of these (default: 1)")
+    seeds.add_argument("--strongest", action="store_true", help="stage each fault as CI does, with no seed")
+    parser.add_argument("--guest-seeds", type=_count, metavar="N",
+                        help="use only the first N seeds in the guest, where a run takes longer")
+    parser.add_argument("--baselines", type=_count, default=2, metavar="N",
+                        help="healthy runs of each workload to measure against (default: 2)")
+    parser.add_argument("--output", type=Path, metavar="DIR",
+                        help="where reports, logs and scoreboards go (default: lab/DATE-TIME in the build)")
+    return parser
+
+
+def _select(parser: argparse.ArgumentParser, options: argparse.Namespace) -> list[Scenario]:
+    for pattern in options.patterns:
+        if not any(fnmatchcase(scenario.name, pattern) for scenario in SCENARIOS):
+            parser.error(f"no scenario matches '{pattern}'; see --list")
+    selected = [scenario for scenario in SCENARIOS
+                if any(fnmatchcase(scenario.name, pattern) for pattern in options.patterns or ["*"])
+                and not (options.guest_only if scenario.place is Place.HOST else options.host_only)]
+    if not selected:
+        parser.error("none of those scenarios runs in that place")
+    return selected
+
+
+def _plan(scenarios: Sequence[Scenario], options: argparse.Namespace) -> Plan:
+    """Place by place, so that each guest boots once."""
+    seeds: Sequence[int | None] = [None] if options.strongest else options.seeds
+    return [(scenario, seed) for place in Place
+            for seed in itertools.islice(seeds, None if place is Place.HOST else options.guest_seeds)
+            for scenario in scenarios if scenario.place is place]
+
+
+def _outcomes(lab: Lab, plan: Plan, baseline_count: int) -> Iterator[Outcome]:
+    baselines: dict[tuple[Place, str], list[Measurement]] = {}
+    for scenario, seed in plan:
+        measured = baselines.setdefault((scenario.place, scenario.workload.name), [])
+        try:
+            while len(measured) < baseline_count:
+                measured.append(lab.baseline(scenario))
+            yield judge(scenario, seed, lab.run(scenario, seed), measured)
+        except LabError as error:
+            yield Outcome(scenario, seed, Grade.BROKEN, str(error))
+
+
+def _evaluate(nodelag: Path, plan: Plan, baseline_count: int, output: Path) -> int:
+    outcomes = []
+    status = 0
+    print(scoreboard.HEADING, flush=True)
+    try:
+        with Lab(nodelag) as lab:
+            for outcome in _outcomes(lab, plan, baseline_count):
+                outcomes.append(outcome)
+                print(scoreboard.row(outcome), flush=True)
+                if run := outcome.run:
+                    (output / f"{outcome.name}.json").write_text(json.dumps(run.report, indent=1) + "\n")
+                (output / f"{outcome.name}.log").write_text(run.log if run else outcome.remark)
+    except KeyboardInterrupt:
+        print(f"Interrupted after {len(outcomes)} of {len(plan)} runs.", file=sys.stderr)
+        status = 130
+    (output / "scoreboard.md").write_text(scoreboard.markdown(outcomes))
+    (output / "scoreboard.json").write_text(scoreboard.as_json(outcomes))
+    print(f"{scoreboard.text(outcomes)}\n\nReports, logs and scoreboards are in {output}")
+    grades = {outcome.grade for outcome in outcomes}
+    return status or (2 if Grade.BROKEN in grades else 1 if grades & {Grade.MISSED, Grade.ACCUSED} else 0)
+
+
+def main() -> int:
+    parser = _parser()
+    options = parser.parse_args()
+    scenarios = _select(parser, options)
+    if options.list:
+        for scenario in scenarios:
+            print(f"{scenario.name:<28} {scenario.place.value:<10} {scenario.workload.name:<16} "
+                  f"{scoreboard.staged_cause(scenario)}")
+        return 0
+
+    nodelag = BUILD / "cli/nodelag"
+    unbuilt = None if nodelag.is_file() else f"{nodelag} has not been built; 'tools/run --version' builds it"
+    for reason in (unbuilt, *map(unavailable_reason, scenarios)):
+        if reason:
+            parser.exit(2, f"{parser.prog}: {reason}\n")
+    output = options.output or BUILD / "lab" / time.strftime("%Y%m%d-%H%M%S")
+    output.mkdir(parents=True, exist_ok=True)
+    interruption.defer_signals()
+    return _evaluate(nodelag, _plan(scenarios, options), options.baselines, output)

@@ -1,0 +1,96 @@
+"""The table of scenarios. One with no cause is healthy, or an innocent look-alike of a fault."""
+
+from dataclasses import dataclass
+
+from . import workloads as w
+from .machines import Place
+from .stage import Staging
+from .staging import cgroups, cpu, files, network, nfs, numa
+
+HOST, GUEST, SMT_GUEST = Place.HOST, Place.GUEST, Place.SMT_GUEST
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    causes: tuple[str, ...]
+    place: Place
+    workload: w.Workload
+    stagings: tuple[Staging, ...]
+
+
+def _row(name: str, causes: str, place: Place, workload: w.Workload, *stagings: Staging) -> Scenario:
+    return Scenario(name, tuple(causes.split()), place, workload, stagings)
+
+
+INNOCENT = ""
+LOSS = "tcp_loss_stall"
+STRAY = "cpu_stray_process"
+QUOTA = "cpu_quota_throttle"
+OVERSUBSCRIBED = "cpu_oversubscribed"
+THRASH = "memory_limit_thrash"
+
+# Enough that the loss does harm of its own, though the other fault leaves fewer packets to lose.
+_paired_loss = network.loss("input", 30, 100)
+
+SCENARIOS = (
+    # The five incidents.
+    _row("container-stalls-input", LOSS, HOST, w.TCP, network.loss("input")),
+    _row("container-stalls-output", LOSS, HOST, w.TCP, network.loss("output"), cgroups.around_nodelag),
+    _row("container-stalls-two-hosts", LOSS, HOST, w.TWO_HOSTS, network.loss("input", 8, 200)),
+    _row("creeping-slowdown", "cache_bloat", GUEST, w.GUEST_SCRIPT, numa.creeping_cache),
+    _row("upgrade-shm-on-nfs", "shm_backing_file", GUEST, w.GUEST_CHATTY, nfs.shared_memory_on_nfs),
+    _row("upgrade-one-core", "cpu_binding_overlap", HOST, w.SHM, cpu.one_core),
+    _row("lottery-nodes", "tmpfs_leftover", GUEST, w.GUEST_MEMORY, numa.stale_ramdisk),
+    _row("checkpoint-thread", OVERSUBSCRIBED, HOST, w.SHM, cpu.polling_helper),
+
+    # Other faults.
+    _row("hog", STRAY, HOST, w.SHM, cpu.hog()),
+    _row("quota", QUOTA, HOST, w.SHM, cgroups.quota()),
+    _row("quota-on-parent", QUOTA, HOST, w.SHM, cgroups.quota(on_parent=True)),
+    _row("quota-around-nodelag", QUOTA, HOST, w.SHM, cgroups.quota(), cgroups.around_nodelag),
+    _row("quota-v2", QUOTA, GUEST, w.GUEST_SHM, cgroups.quota(100, 70)),
+    _row("quota-v2-on-parent", QUOTA, GUEST, w.GUEST_SHM, cgroups.quota(100, 70, on_parent=True)),
+    _row("thrash", THRASH, HOST, w.REREADER, cgroups.memory_limit),
+    _row("thrash-v2-around-nodelag", THRASH, GUEST, w.GUEST_REREADER, cgroups.memory_limit,
+         cgroups.around_nodelag),
+    _row("writeback", "writeback_stall", HOST, w.SYNCER, files.flushing_writer),
+    _row("nfs-slow", "filesystem_stall", GUEST, w.GUEST_SYNCER, nfs.slow_server),
+    _row("nfs-stopped", "filesystem_stall", GUEST, w.GUEST_SYNCER, nfs.stopped_server),
+    _row("tcp-beside-rdma", "mpi_transport_fallback", GUEST, w.GUEST_TWO_HOSTS, network.idle_rdma_port),
+    _row("siblings", "cpu_sibling_contention", SMT_GUEST, w.GUEST_SHM, cpu.sibling_threads),
+
+    # Pairs.
+    _row("hog-and-loss", f"{STRAY} {LOSS}", HOST, w.TCP, cpu.hog(), _paired_loss),
+    _row("quota-and-loss", f"{QUOTA} {LOSS}", HOST, w.TCP, cgroups.quota(), _paired_loss),
+    _row("helper-and-loss", f"{OVERSUBSCRIBED} {LOSS}", HOST, w.TCP, cpu.polling_helper, _paired_loss),
+
+    # Healthy jobs and look-alikes.
+    _row("healthy-shm", INNOCENT, HOST, w.SHM),
+    _row("healthy-shm-unbound", INNOCENT, HOST, w.SHM_UNBOUND),
+    _row("healthy-tcp", INNOCENT, HOST, w.TCP),
+    _row("healthy-tcp-unbound", INNOCENT, HOST, w.TCP_UNBOUND, cgroups.around_nodelag),
+    _row("healthy-two-hosts", INNOCENT, HOST, w.TWO_HOSTS),
+    _row("nice-hog", INNOCENT, HOST, w.SHM, cpu.hog(nice=19)),
+    _row("hog-on-spare-core", INNOCENT, HOST, w.ONE_RANK, cpu.hog(on_spare_core=True)),
+    _row("generous-quota", INNOCENT, HOST, w.SHM, cgroups.quota(300, 200)),
+    _row("harmless-cache", INNOCENT, HOST, w.SHM, files.cached_file),
+    _row("harmless-cache-numa", INNOCENT, GUEST, w.GUEST_MEMORY, numa.harmless_cache),
+    _row("sleeping-job", INNOCENT, HOST, w.SLEEPER),
+    _row("sleeping-helper", INNOCENT, HOST, w.SHM, cpu.sleeping_helper),
+    _row("streaming-through-limit", INNOCENT, HOST, w.STREAMER, cgroups.memory_limit),
+    _row("io-of-others", INNOCENT, HOST, w.ONE_RANK, files.flushing_writer),
+    _row("nfs-of-others", INNOCENT, GUEST, w.GUEST_SHM, nfs.slow_mount_of_others),
+    _row("loss-elsewhere", INNOCENT, HOST, w.TCP, network.loss_elsewhere),
+    _row("larger-than-numa-node", INNOCENT, GUEST, w.GUEST_OUTSIZED),
+
+    # A program that was not written for the lab, and another MPI.
+    _row("hpcc-healthy", INNOCENT, HOST, w.HPCC_SHM),
+    _row("hpcc-hog", STRAY, HOST, w.HPCC_SHM, cpu.hog()),
+    _row("hpcc-quota", QUOTA, HOST, w.HPCC_SHM, cgroups.quota()),
+    _row("hpcc-loss", LOSS, HOST, w.HPCC_TCP, network.loss("input", 50, 200)),
+    _row("mpich-healthy", INNOCENT, HOST, w.MPICH_SHM),
+    _row("mpich-hog", STRAY, HOST, w.MPICH_SHM, cpu.hog()),
+    _row("mpich-quota", QUOTA, HOST, w.MPICH_SHM, cgroups.quota()),
+    _row("mpich-loss", LOSS, HOST, w.MPICH_TCP, network.loss("input")),
+)

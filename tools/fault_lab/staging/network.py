@@ -1,0 +1,103 @@
+"""Network namespaces of the lab's own, and packet loss inside them. None has a route to anywhere else."""
+
+import shlex
+
+from ..machines import LabError, wait_until
+from ..stage import Stage, Staging
+
+ADDRESSES = ("10.77.0.1", "10.77.0.2")
+TCP_COUNTERS = "TcpOutSegs TcpRetransSegs TcpExtTCPLossProbes TcpExtTCPLossProbeRecovery TcpExtTCPTimeouts"
+
+# Management traffic. Under loss it spends nearly all its time waiting for timers.
+CHATTER = """
+import socket, time
+server = socket.create_server(("127.0.0.1", 0))
+near = socket.create_connection(server.getsockname())
+far = server.accept()[0]
+print("connected", flush=True)
+for _ in range(20000):
+    near.send(b"?"), far.recv(1), far.send(b"!"), near.recv(1)
+    time.sleep(0.002)
+"""
+
+
+def _enter(namespace: str) -> list[str]:
+    """Not `ip netns exec`, which remounts /sys and so hides the cgroups."""
+    return ["nsenter", f"--net=/run/netns/{namespace}"]
+
+
+def _inside(namespace: str) -> str:
+    return shlex.join(_enter(namespace))
+
+
+def _add_namespace(stage: Stage, suffix: str) -> str:
+    namespace = f"{stage.name}-{suffix}"
+    # Ranks and orted leave their launcher's process group, but not this.
+    stage.change(f"ip netns add {namespace}", undo=f"""
+        timeout 30 sh -c 'while pids=$(ip netns pids {namespace}) && [ "$pids" ]; do
+            kill -KILL $pids; sleep 0.05; done'
+        ip netns delete {namespace}""")
+    stage.machine.run(f"ip -n {namespace} link set lo up")
+    return namespace
+
+
+def own_namespace(stage: Stage) -> None:
+    stage.namespaces.append(_add_namespace(stage, "a"))
+    stage.job.enclosures.append(_enter(stage.namespaces[0]))
+
+
+def two_hosts(stage: Stage) -> None:
+    """A second namespace across a veth pair, which mpirun reaches through a stand-in for ssh."""
+    stage.namespaces.append(_add_namespace(stage, "b"))
+    first, second = stage.namespaces
+    stage.job.hosts, stage.job.interface = list(ADDRESSES), "eth0"
+    stage.job.remote_shell = f"{stage.temporary}/rsh"
+    remote_shell = f'#!/bin/sh\nshift\nexec {_inside(second)} unshare --uts sh -c "hostname second; $*"'
+    stage.machine.run(f"""
+        ip link add eth0 netns {first} type veth peer name eth0 netns {second}
+        printf '%s\\n' {shlex.quote(remote_shell)} >{stage.job.remote_shell}
+        chmod +x {stage.job.remote_shell}""")
+    for namespace, address in zip(stage.namespaces, ADDRESSES):
+        stage.machine.run(f"ip -n {namespace} address add {address}/24 dev eth0\n"
+                          f"ip -n {namespace} link set eth0 up")
+
+
+def _drop(namespace: str, hook: str, per_10000: int) -> str:
+    return f"""{_inside(namespace)} nft 'add table inet loss
+        add chain inet loss lossy {{ type filter hook {hook} priority 0; }}
+        add rule inet loss lossy meta l4proto tcp numgen random mod 10000 < {per_10000} drop'"""
+
+
+def _observe_tcp(stage: Stage, namespace: str) -> None:
+    stage.observe(f"tcp {namespace.removeprefix(stage.name + '-')}",
+                  f"{_inside(namespace)} nstat -asz {TCP_COUNTERS} | awk 'NR > 1 {{ print $1, $2 }}'")
+
+
+def loss(hook: str = "input", mildest_per_10000: int = 4, strongest_per_10000: int = 100) -> Staging:
+    def staging(stage: Stage) -> None:
+        lossy = stage.namespaces[stage.victim if stage.job.hosts else 0]
+        rate = stage.dice.between("loss_per_10000", mildest_per_10000, strongest_per_10000)
+        stage.inflict(_drop(lossy, hook, rate), cure=f"{_inside(lossy)} nft delete table inet loss")
+        for namespace in stage.namespaces:
+            _observe_tcp(stage, namespace)
+
+    return staging
+
+
+def loss_elsewhere(stage: Stage) -> None:
+    """Someone else's connection stalls, perhaps in the very namespace that nodelag was started in."""
+    lossy = _add_namespace(stage, "other")
+    chatter = stage.start(f"exec {_inside(lossy)} /usr/bin/python3 -c {shlex.quote(CHATTER)}")
+    if not wait_until(lambda: "connected" in chatter.stdout, 60):
+        raise LabError(f"the other namespace's traffic did not start\n{chatter.stderr}")
+    stage.machine.run(_drop(lossy, "input", stage.dice.between("loss_per_10000", 300, 1000)))
+    if stage.dice.pick("nodelag_is_in_lossy_namespace", (True, False)):
+        stage.job.outer_enclosures.append(_enter(lossy))
+    _observe_tcp(stage, lossy)
+
+
+def idle_rdma_port(stage: Stage) -> None:
+    """Guest only: an active soft-RoCE port, which the job ignores."""
+    stage.change("modprobe -a dummy rdma_rxe; ip link add fabric up type dummy", undo="ip link delete fabric")
+    stage.change("rdma link add rxe0 type rxe netdev fabric", undo="rdma link delete rxe0")
+    stage.observe("port", "cat /sys/class/infiniband/rxe0/ports/1/state")

@@ -1,0 +1,68 @@
+"""The jobs that the lab runs. Each is a fixed amount of work, about three seconds' worth when healthy."""
+
+from dataclasses import dataclass, replace
+
+from .stage import Stage, Staging
+from .staging import files, network, nfs
+
+# A job still running after this long stops by itself, and is scored by its rate.
+LIMIT_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Workload:
+    name: str
+    work: dict[str, int]
+    """The arguments of app.c; for hpcc, the order of its matrix."""
+    program: str = "app"
+    mpi: str = "openmpi"
+    tcp: bool = False
+    ranks: int = 2
+    bound: bool = True
+    launches: int = 1
+    needs: tuple[Staging, ...] = ()
+    """Staged for its baselines too."""
+
+    def prepare(self, stage: Stage) -> None:
+        job, cpus = stage.job, stage.machine.cpus
+        job.reports_progress = self.program == "app"
+        job.arguments = {"limit_ms": LIMIT_SECONDS * 1000, **self.work}
+        if self.ranks == 1:
+            cpus = [stage.dice.pick("cpu", cpus)]
+        job.rank_cpus = [cpu if self.bound else None for cpu in cpus]
+        for staging in (network.own_namespace, *self.needs):
+            staging(stage)
+        if "read_blocks" in self.work or "synced_blocks" in self.work:
+            job.arguments["io_rank"] = stage.victim
+
+
+def _app(steps: int, allgathers: int, pingpongs: int, kiloflops: int, **more: int) -> dict[str, int]:
+    return dict(steps=steps, allgathers=allgathers, pingpongs=pingpongs, kiloflops=kiloflops, **more)
+
+
+SHM = Workload("shm", _app(1000, 35, 700, 1200))
+SHM_UNBOUND = replace(SHM, name="shm-unbound", bound=False)
+TCP = Workload("tcp", _app(1000, 5, 25, 1400), tcp=True)
+TCP_UNBOUND = replace(TCP, name="tcp-unbound", bound=False)
+TWO_HOSTS = replace(TCP, name="two-hosts", needs=(network.two_hosts,))
+ONE_RANK = Workload("one-rank", _app(1000, 1, 0, 2600), ranks=1)
+SLEEPER = Workload("sleeper", _app(20, 50, 1000, 2500, sleep_us=130_000))
+REREADER = Workload("rereader", _app(700, 5, 100, 500, read_blocks=320), needs=(files.input_file,))
+STREAMER = Workload("streamer", _app(1000, 10, 200, 900, read_blocks=8), needs=(files.endless_input_file,))
+SYNCER = Workload("syncer", _app(200, 1, 0, 11_500, synced_blocks=1), ranks=1)
+
+MPICH_SHM = Workload("mpich-shm", _app(1000, 12, 500, 1200), mpi="mpich")
+MPICH_TCP = replace(TCP, name="mpich-tcp", mpi="mpich")
+HPCC_SHM = Workload("hpcc-shm", {"order": 1500}, program="hpcc")
+HPCC_TCP = Workload("hpcc-tcp", {"order": 600}, program="hpcc", tcp=True)
+
+# Emulation is slower by a different factor for each phase. Its CPUs are also threads that the host may
+# deschedule, and each exchange then waits for that, so these exchange little.
+GUEST_SHM = Workload("guest-shm", _app(100, 2, 2, 2500))
+GUEST_CHATTY = Workload("guest-chatty", _app(150, 4, 20, 1000))
+GUEST_MEMORY = Workload("guest-memory", _app(40, 2, 2, 2500, memory_mib=100))
+GUEST_SCRIPT = Workload("guest-script", _app(15, 2, 2, 2500, memory_mib=100), launches=3)
+GUEST_OUTSIZED = Workload("guest-outsized", _app(40, 1, 0, 2500, memory_mib=620), ranks=1)
+GUEST_REREADER = Workload("guest-rereader", _app(60, 1, 1, 1000, read_blocks=320), needs=(files.input_file,))
+GUEST_SYNCER = Workload("guest-syncer", _app(60, 2, 2, 2500, synced_blocks=1), needs=(nfs.job_on_nfs,))
+GUEST_TWO_HOSTS = Workload("guest-two-hosts", _app(100, 8, 2, 1000), tcp=True, needs=(network.two_hosts,))
