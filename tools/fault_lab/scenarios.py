@@ -57,7 +57,8 @@ SCENARIOS = (
     _row("writeback", "writeback_stall", HOST, w.SYNCER, files.flushing_writer),
     _row("nfs-slow", "filesystem_stall", GUEST, w.GUEST_SYNCER, nfs.slow_server),
     _row("nfs-stopped", "filesystem_stall", GUEST, w.GUEST_SYNCER, nfs.stopped_server),
-    _row("tcp-beside-rdma", "mpi_transport_fallback", GUEST, w.GUEST_TWO_HOSTS, network.idle_rdma_port),
+    _row("tcp-beside-rdma", "mpi_transport_fallback", GUEST, w.GUEST_TWO_HOSTS, network.idle_rdma_port,
+         cgroups.around_nodelag),
     _row("siblings", "cpu_sibling_contention", SMT_GUEST, w.GUEST_SHM, cpu.sibling_threads),
 
     # Pairs.

@@ -48,7 +48,7 @@ TWO_HOSTS = replace(TCP, name="two-hosts", needs=(network.two_hosts,))
 ONE_RANK = Workload("one-rank", _app(1000, 1, 0, 2600), ranks=1)
 SLEEPER = Workload("sleeper", _app(20, 50, 1000, 2500, sleep_us=130_000))
 REREADER = Workload("rereader", _app(700, 5, 100, 500, read_blocks=320), needs=(files.input_file,))
-STREAMER = Workload("streamer", _app(1000, 10, 200, 900, read_blocks=8), needs=(files.endless_input_file,))
+STREAMER = Workload("streamer", _app(1000, 15, 300, 1600, read_blocks=12), needs=(files.endless_input_file,))
 SYNCER = Workload("syncer", _app(200, 1, 0, 11_500, synced_blocks=1), ranks=1)
 
 MPICH_SHM = Workload("mpich-shm", _app(1000, 12, 500, 1200), mpi="mpich")
@@ -58,11 +58,11 @@ HPCC_TCP = Workload("hpcc-tcp", {"order": 600}, program="hpcc", tcp=True)
 
 # Emulation is slower by a different factor for each phase. Its CPUs are also threads that the host may
 # deschedule, and each exchange then waits for that, so these exchange little.
-GUEST_SHM = Workload("guest-shm", _app(100, 2, 2, 2500))
+GUEST_SHM = Workload("guest-shm", _app(130, 2, 2, 2500))
 GUEST_CHATTY = Workload("guest-chatty", _app(150, 4, 20, 1000))
 GUEST_MEMORY = Workload("guest-memory", _app(40, 2, 2, 2500, memory_mib=100))
 GUEST_SCRIPT = Workload("guest-script", _app(15, 2, 2, 2500, memory_mib=100), launches=3)
 GUEST_OUTSIZED = Workload("guest-outsized", _app(40, 1, 0, 2500, memory_mib=620), ranks=1)
 GUEST_REREADER = Workload("guest-rereader", _app(60, 1, 1, 1000, read_blocks=320), needs=(files.input_file,))
 GUEST_SYNCER = Workload("guest-syncer", _app(60, 2, 2, 2500, synced_blocks=1), needs=(nfs.job_on_nfs,))
-GUEST_TWO_HOSTS = Workload("guest-two-hosts", _app(100, 8, 2, 1000), tcp=True, needs=(network.two_hosts,))
+GUEST_TWO_HOSTS = Workload("guest-two-hosts", _app(130, 8, 2, 1000), tcp=True, needs=(network.two_hosts,))
