@@ -27,6 +27,7 @@ static void find_mounts(struct process_table *table)
     const char *text = "";
     struct mount mount;
     reader_peek(table->reader, &text, "proc/self/mountinfo");
+    memset(table->mounts, 0, sizeof table->mounts);
     FOR_EACH_LINE(line, text) {
         if (!mount_parse(line, &mount) || !(word_is(mount.type, "cgroup") || word_is(mount.type, "cgroup2")))
             continue;
@@ -107,10 +108,10 @@ static int add_with_parents(struct process_table *table, enum controller control
     }
 }
 
-void cgroups_attach(struct process_table *table, struct process *process, const char *borrowed)
+void cgroups_attach(struct process_table *table, struct process *process, const char *text)
 {
-    char text[4096];
-    text_copy(text, sizeof text, borrowed);
+    char copy[4096]; /* the reader's next call ends the text */
+    text_copy(copy, sizeof copy, text);
     if (table->mounts_tick == 0 || (table->thorough && table->mounts_tick != table->tick))
         find_mounts(table);
 
@@ -118,7 +119,7 @@ void cgroups_attach(struct process_table *table, struct process *process, const 
         const struct cgroup_mount *mount = &table->mounts[controller];
         char directory[sizeof((struct cgroup *)0)->directory];
         bool found = mount->point[0] &&
-                     find_directory(mount, text, controller_names[controller], directory, sizeof directory);
+                     find_directory(mount, copy, controller_names[controller], directory, sizeof directory);
         process->cgroups[controller] = found ? add_with_parents(table, controller, directory) : NO_CGROUP;
     }
 }

@@ -73,7 +73,7 @@ static void detect_job(struct inquiry *inquiry)
                        "Raise the quota to what the job keeps busy: 'docker run --cpus=%.0f', "
                        "CPUQuota=%.0f%% in systemd, or ",
                        throttling.busy_cpus, throttling.busy_cpus * 100);
-    finding_remedy(finding, "write %s to the cgroup's %s. A cpuset confines a job without stopping it",
+    finding_remedy(finding, "write '%s' to the cgroup's %s. A cpuset confines a job without stopping it",
                    cgroup->is_v2 ? "max" : "-1", cgroup->is_v2 ? "cpu.max" : "cpu.cfs_quota_us");
 }
 

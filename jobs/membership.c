@@ -21,19 +21,21 @@ static bool slurm_job(const char *path, char id[JOB_ID_SIZE])
     enum {
         SLUID_LENGTH = 14
     };
-    static const char scope[] = "slurmstepd.scope/";
-    /* Users can make cgroups of any name below their own service manager. */
-    if (strstr(path, "/user@"))
-        return false;
-
-    const char *v2 = strstr(path, scope), *v1 = strstr(path, "/slurm");
-    v1 = v1 ? strstr(v1, "/uid_") : NULL;
-    v1 = v1 ? strchr(v1 + 1, '/') : NULL;
-    const char *directory = v2 ? v2 + strlen(scope) : v1 ? v1 + 1 : "";
-    size_t length = strcspn(directory, "/");
-    if (text_starts_with(directory, "job_"))
-        return take_id(directory + strlen("job_"), length - strlen("job_"), id);
-    return v2 && directory[0] == 's' && length == SLUID_LENGTH && take_id(directory, length, id);
+    static const char scope[] = "slurmstepd.scope";
+    bool in_slurm = false, in_v1_user = false, in_v2_scope = false;
+    /* Outermost first: users can make cgroups of any name below their job or their own service manager. */
+    while (*path++ == '/' && !text_starts_with(path, "user@")) {
+        size_t length = strcspn(path, "/");
+        if ((in_v1_user || in_v2_scope) && text_starts_with(path, "job_"))
+            return take_id(path + strlen("job_"), length - strlen("job_"), id);
+        if (in_v2_scope)
+            return path[0] == 's' && length == SLUID_LENGTH && take_id(path, length, id);
+        in_v1_user = in_slurm && text_starts_with(path, "uid_");
+        in_slurm = text_starts_with(path, "slurm");
+        in_v2_scope = length >= strlen(scope) && text_starts_with(path + length - strlen(scope), scope);
+        path += length;
+    }
+    return false;
 }
 
 bool membership_cgroup_job(const struct membership *membership, const char *cgroups, char id[JOB_ID_SIZE])

@@ -26,5 +26,5 @@ struct ledger_bar {
 };
 
 /* Fills in the findings and the coverage of a report whose job is already set. */
-void ledger_settle(const struct ledger *ledger, struct ledger_bar bar, struct job_report *report);
+void ledger_settle(const struct ledger *ledger, struct ledger_bar bar, struct job_report *out);
 void ledger_free(struct ledger *ledger);
