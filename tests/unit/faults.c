@@ -1,6 +1,8 @@
 /* Stages one fault for each detector. */
 #include "faults.h"
 
+#include <nodelag/detectors.h>
+
 const struct fault faults[] = {
     {"cache_bloat", stage_cache_spill},
     {"tmpfs_leftover", stage_tmpfs_spill},
@@ -31,6 +33,11 @@ const struct fault faults[] = {
     {"shm_backing_file", stage_shm_on_nfs},
     {0},
 };
+
+bool fault_needs_job(const struct fault *fault)
+{
+    return !detector_find(fault->id)->detect;
+}
 
 static void fill(struct machine *m, int node, size_t field, double bytes)
 {

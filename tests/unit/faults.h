@@ -11,6 +11,7 @@ struct fault {
 
 /* Ends with a NULL id. test_properties.c runs over it, and fails if a detector has no row. */
 extern const struct fault faults[];
+bool fault_needs_job(const struct fault *fault);
 
 /* Parts of a spill. What fills a node comes out of its free memory; pages that wanted one node get the other.
  */

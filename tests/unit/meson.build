@@ -3,21 +3,32 @@ if not cmocka.found()
   subdir_done()
 endif
 
-unit_uses = [cmocka, engine, views, cc.find_library('m')]
+unit_uses = [cmocka, engine, exporters, views, cc.find_library('m')]
 unit_support = static_library('unit_support',
   files('expect.c', 'faults.c', 'harness.c', 'job.c', 'job_faults.c',
-    'kernel_files.c', 'machine.c', 'readings.c', 'tree.c'),
+    'kernel_files.c', 'machine.c', 'process_files.c', 'readings.c', 'tree.c', 'watching.c'),
   dependencies: unit_uses)
 
 foreach subject : [
+  'collect_cgroups',
   'collect_cpu',
   'collect_memory',
+  'collect_mounts',
   'collect_network',
+  'collect_processes',
   'config',
   'cpu',
   'damage',
   'idset',
+  'job_cpu',
+  'job_json',
+  'job_network',
+  'job_properties',
+  'job_storage',
+  'job_watch',
+  'ledger',
   'links',
+  'membership',
   'memory',
   'network',
   'properties',
@@ -25,6 +36,7 @@ foreach subject : [
   'spill',
   'terminal',
   'text',
+  'touches',
   'tracker',
   'units',
 ]

@@ -1,0 +1,139 @@
+/* The collector of NFS statistics and Lustre imports, on small trees. */
+#include "process_files.h"
+
+#include <errno.h>
+#include <string.h>
+
+#define NFS_HEAD(options) \
+    "\topts:\trw," options ",rsize=1048576,wsize=1048576,hard,timeo=600,retrans=2,sec=sys\n" \
+    "\tage:\t13968\n" \
+    "\tcaps:\tcaps=0xfff7,wtmult=512,dtsize=32768,bsize=0,namlen=255\n" \
+    "\tsec:\tflavor=1,pseudoflavor=1\n" \
+    "\tevents:\t52 226 0 0 1 13 398 0 0 331 0 47 0 0 77 0 0 77 0 0 0 0 0 0 0 0 0 \n" \
+    "\tbytes:\t1207640230 0 0 0 1210214218 0 295483 0 \n" \
+    "\tRPC iostats version: 1.1  p/v: 100003/4 (nfs)\n"
+
+#define HOME \
+    "device fs1:/export/home mounted on /home with fstype nfs4 statvers=1.1\n" NFS_HEAD( \
+        "vers=4.2,proto=tcp") "\txprt:\ttcp 832 0 1 0 11 6428 6425 0 12154 0 24 26 5726\n" \
+                              "\txprt:\ttcp 833 0 1 0 11 100 100 0 154 0 2 0 0\n" \
+                              "\tper-op statistics\n" \
+                              "\t        NULL: 1 1 0 44 24 0 2 3 0\n" \
+                              "\t        READ: 1298 1301 1 207680 1210292152 6 79386 79407 0\n" \
+                              "\t       WRITE: 10 10 0 1000 2000 30 612 700 4\n" \
+                              "\n"
+
+#define OLD_DATA \
+    "device fs2:/data mounted on /mnt/old\\040data with fstype nfs statvers=1.1\n" NFS_HEAD( \
+        "vers=3,proto=udp") "\txprt:\tudp 840 1 520 500 2 1824 0 16 0 7\n" \
+                            "\tper-op statistics\n" \
+                            "\t     GETATTR: 500 520 20 60000 56000 9 4000 26000\n" \
+                            "\n"
+
+#define LOCAL \
+    "device rootfs mounted on / with fstype rootfs\n" \
+    "device systemd-1 mounted on /home with fstype autofs\n" \
+    "device sunrpc mounted on /run/rpc_pipefs with fstype rpc_pipefs\n"
+
+#define LUSTRE \
+    "device 10.0.0.1@o2ib:10.0.0.2@o2ib:/scratch/groups mounted on /scratch with fstype lustre\n" \
+    "device 10.0.0.3@o2ib:/scratch-2 mounted on /scratch2 with fstype lustre\n"
+
+static const struct network_mount *mount_at(const struct tree *t, const char *point)
+{
+    return tree_row(t, TABLE_NETWORK_MOUNTS, 0, point);
+}
+
+static void sample_mounts(struct tree *t, const char *mountstats)
+{
+    tree_write(t, "proc/self/mountstats", mountstats);
+    tree_sample_jobs(t, 0);
+}
+
+static void write_import(struct tree *t, const char *directory, const char *state)
+{
+    char path[256], text[512];
+    text_format(path, sizeof path, "proc/fs/lustre/%s/import", directory);
+    text_format(text, sizeof text,
+                "import:\n    name: %s\n    target: x_UUID\n    state: %s\n"
+                "    connect_flags: [ write_grant, server_lock, version ]\n"
+                "    connection:\n       current_connection: 10.0.0.5@o2ib\n",
+                strchr(directory, '/') + 1, state);
+    tree_write(t, path, text);
+}
+
+TREE_TEST(nfs_is_summed_over_its_operations_and_transports)
+{
+    sample_mounts(t, LOCAL HOME OLD_DATA);
+    assert_int_equal(tree_rows(t, TABLE_NETWORK_MOUNTS), 2);
+    const struct network_mount *tcp = mount_at(t, "/home"), *udp = mount_at(t, "/mnt/old data");
+    assert_string_equal(tcp->type, "nfs4");
+    assert_value(tcp->sent, 6528);
+    assert_value(tcp->received, 6525);
+    assert_value(tcp->replies, 1309);
+    assert_value(tcp->retransmits, 3);
+    assert_value(tcp->round_trip_ms, 80000);
+
+    assert_value(udp->sent, 520);
+    assert_value(udp->received, 500);
+    assert_value(udp->replies, 500);
+    assert_value(udp->retransmits, 20);
+    assert_value(udp->round_trip_ms, 4000);
+}
+
+TREE_TEST(a_mount_without_a_device_is_not_an_operation_of_the_one_before)
+{
+    sample_mounts(t, HOME "no device mounted on /mnt/x with fstype tmpfs\n");
+    assert_value(mount_at(t, "/home")->replies, 1309);
+}
+
+TREE_TEST(of_two_mounts_on_one_point_the_upper_counts)
+{
+    sample_mounts(t, HOME "device fs3 mounted on /home with fstype gpfs\n");
+    assert_string_equal(mount_at(t, "/home")->type, "gpfs");
+    assert_value(mount_at(t, "/home")->replies, ABSENT);
+}
+
+TREE_TEST(a_damaged_line_makes_its_own_mounts_sums_absent)
+{
+    sample_mounts(t, HOME "\t      COMMIT: 12oops 1 0 0 0 0\n" OLD_DATA "device fs4:/x mounted on");
+    assert_value(mount_at(t, "/home")->replies, ABSENT);
+    assert_value(mount_at(t, "/home")->round_trip_ms, ABSENT);
+    assert_value(mount_at(t, "/mnt/old data")->replies, 500);
+    assert_int_equal(tree_rows(t, TABLE_NETWORK_MOUNTS), 2);
+}
+
+TREE_TEST(a_missing_mountstats_is_an_error_and_no_network_mount_is_none)
+{
+    tree_sample_jobs(t, 0);
+    assert_int_equal(t->sample->tables[TABLE_NETWORK_MOUNTS].error, -ENOENT);
+    sample_mounts(t, LOCAL);
+    assert_int_equal(t->sample->tables[TABLE_NETWORK_MOUNTS].error, 0);
+}
+
+TREE_TEST(a_lustre_import_fails_unless_it_is_full_idle_or_deactivated)
+{
+    write_import(t, "mdc/scratch-MDT0000-mdc-ffff9a0b", "FULL");
+    write_import(t, "osc/scratch-OST0000-osc-ffff9a0b", "IDLE");
+    write_import(t, "osc/scratch-OST0001-osc-ffff9a0b", "NEW");
+    write_import(t, "osc/scratch-OST0002-osc-ffff9a0b", "CLOSED");
+    tree_write(t, "proc/fs/lustre/osc/scratch-OST0003-osc-ffff9a0b/import", "import:\n    sta");
+    sample_mounts(t, LUSTRE);
+    assert_value(mount_at(t, "/scratch")->failing_imports, 0);
+    assert_value(mount_at(t, "/scratch2")->failing_imports, ABSENT);
+
+    write_import(t, "mdc/scratch-MDT0000-mdc-ffff9a0b", "DISCONN");
+    write_import(t, "osc/scratch-OST0000-osc-ffff9a0b", "DISCONN");
+    sample_mounts(t, LUSTRE);
+    assert_value(mount_at(t, "/scratch")->failing_imports, 2);
+    assert_string_equal(mount_at(t, "/scratch")->lustre_state, "DISCONN");
+}
+
+TREE_TEST(an_import_belongs_to_the_file_system_of_exactly_its_name)
+{
+    write_import(t, "osc/scratch-OST0000-osc-ffff9a0b", "FULL");
+    write_import(t, "osc/scratch-2-OST0000-osc-ffff9c00", "EVICTED");
+    sample_mounts(t, LUSTRE);
+    assert_value(mount_at(t, "/scratch")->failing_imports, 0);
+    assert_value(mount_at(t, "/scratch2")->failing_imports, 1);
+}

@@ -1,0 +1,337 @@
+/* Why a job's threads lack a CPU: its binding, its own numbers, a stranger or a quota. Each is told apart. */
+#include "faults.h"
+
+#define HALF(on) ((struct turn){.cpu = (on), .run = 0.5, .wait = 0.5})
+
+MACHINE_TEST(two_ranks_on_one_cpu_overlap)
+{
+    stage_ranks_on_one_cpu(m);
+    const struct finding *finding = expect_harm(m, "cpu_binding_overlap", "");
+    assert_contains(finding->summary, "Rank 0 waited for CPU 0 for 50% of the time");
+    assert_contains(finding->summary, "2 busy threads are bound to CPU 0, while CPUs 1-3 idled");
+    assert_contains(finding->remedy, "mpirun --map-by core --bind-to core");
+    assert_value(finding->delay_seconds, 1);
+    assert_int_equal(finding->owner, OWNER_JOB);
+}
+
+MACHINE_TEST(the_binding_flag_is_that_of_the_launcher)
+{
+    stage_ranks_on_one_cpu(m);
+    details_in(m->after, RANK_0)->launcher = LAUNCHER_HYDRA;
+    assert_contains(expect_harm(m, "cpu_binding_overlap", "")->remedy, "mpiexec -bind-to core");
+    details_in(m->after, RANK_0)->launcher = LAUNCHER_SLURM;
+    assert_contains(expect_harm(m, "cpu_binding_overlap", "")->remedy, "srun --cpu-bind=cores");
+    job_hide(m);
+    assert_contains(expect_harm(m, "cpu_binding_overlap", "")->summary, "A thread waited");
+}
+
+MACHINE_TEST(unbound_ranks_that_the_scheduler_leaves_together_overlap)
+{
+    job_start(m);
+    for (int pid = RANK_0; pid <= RANK_1; pid++)
+        rank_spend(m, pid, (struct turn){.cpu = 2, .allowed = "0-3", .run = 0.5, .wait = 0.5});
+    assert_contains(expect_harm(m, "cpu_binding_overlap", "")->summary, "stayed on one CPU");
+}
+
+MACHINE_TEST(a_rank_whose_threads_share_its_core_is_told_to_ask_for_more)
+{
+    job_start(m);
+    rank_spend(m, RANK_0, HALF(0));
+    thread_spend(m, RANK_0, JOB + 10, HALF(0));
+    assert_contains(expect_harm(m, "cpu_binding_overlap", "")->remedy, "--cpus-per-task=2");
+}
+
+MACHINE_TEST(ranks_bound_one_to_a_core_on_every_core_are_quiet)
+{
+    job_start_on(m, JOB, 0, 4);
+    expect_quiet(m, "cpu_binding_overlap");
+    expect_quiet(m, "cpu_oversubscribed");
+}
+
+MACHINE_TEST(helper_threads_that_mostly_sleep_are_quiet_however_many)
+{
+    job_start(m);
+    job_confine(m, "0-1");
+    /* Each waits out the rank's timeslice whenever it wakes. */
+    for (int i = 0; i < 40; i++)
+        thread_spend(m, JOB + i % 2, JOB + 10 + i,
+                     (struct turn){.cpu = i % 2, .run = 0.001, .wait = 0.9, .timeslice_seconds = 10e-6});
+    expect_quiet(m, "cpu_binding_overlap");
+    expect_quiet(m, "cpu_oversubscribed");
+}
+
+MACHINE_TEST(a_job_that_sleeps_is_quiet_beside_anything)
+{
+    job_start(m);
+    rank_spend(m, RANK_0, (struct turn){.cpu = 0, .run = 0.001, .wait = 0.002});
+    rank_spend(m, RANK_1, (struct turn){.cpu = 0});
+    outsider_spend(m, "updatedb", (struct turn){.cpu = 0, .run = 0.99});
+    expect_quiet(m, "cpu_stray_process");
+}
+
+MACHINE_TEST(polling_helpers_oversubscribe_the_jobs_cpus)
+{
+    stage_polling_helpers(m);
+    const struct finding *finding = expect_harm(m, "cpu_oversubscribed", "");
+    assert_contains(finding->summary, "the job has 4 busy threads for 2 CPUs, 2 of them in that process");
+    assert_contains(finding->remedy, "polling helper");
+    assert_contains(finding->remedy, "--cpus-per-task=2");
+}
+
+MACHINE_TEST(more_ranks_than_cpus_oversubscribe_them)
+{
+    job_start_on(m, JOB, 0, 4);
+    job_confine(m, "0-1");
+    for (int rank = 0; rank < 4; rank++)
+        rank_spend(m, JOB + rank, (struct turn){.cpu = rank % 2, .allowed = "0-1", .run = 0.5, .wait = 0.5});
+    assert_contains(expect_harm(m, "cpu_oversubscribed", "")->remedy, "--ntasks-per-node=2");
+}
+
+MACHINE_TEST(threads_so_many_that_each_hardly_runs_still_oversubscribe)
+{
+    job_start_on(m, JOB, 0, 1);
+    job_confine(m, "0");
+    for (int i = 0; i < 100; i++)
+        thread_spend(m, RANK_0, RANK_0 + i, (struct turn){.run = 0.01, .wait = 0.99});
+    assert_value(evidence_of(expect_harm(m, "cpu_oversubscribed", ""), "busy_threads"), 100);
+}
+
+MACHINE_TEST(a_jobs_own_background_thread_is_meant_to_wait)
+{
+    job_start(m);
+    job_confine(m, "0-1");
+    thread_spend(m, RANK_0, JOB + 10, (struct turn){.run = 0.015, .wait = 0.985, .nice = 19});
+    rank_spend(m, RANK_0, (struct turn){.run = 0.985, .wait = 0.015});
+    expect_quiet(m, "cpu_oversubscribed");
+}
+
+MACHINE_TEST(a_hog_is_named_in_private)
+{
+    stage_hog(m);
+    const struct finding *finding = expect_harm(m, "cpu_stray_process", "");
+    assert_contains(finding->summary, "Rank 1 waited for CPU 1 for 50% of the time");
+    assert_lacks(finding->summary, "updatedb");
+    assert_contains(note_of(finding, "process"), "updatedb (pid 900, uid 1001, 50% of a CPU)");
+    assert_contains(finding->remedy, "kill 900");
+    assert_int_equal(finding->owner, OWNER_NODE);
+}
+
+MACHINE_TEST(a_hog_at_nice_19_is_quiet_though_pressure_reads_half)
+{
+    job_start(m);
+    rank_spend(m, RANK_1, (struct turn){.cpu = 1, .run = 0.985, .wait = 0.015});
+    outsider_spend(m, "updatedb", (struct turn){.cpu = 1, .run = 0.015, .nice = 19});
+    pressure_in(m->after, "cpu")->some_us += 0.55e6 * m->seconds;
+    expect_quiet(m, "cpu_stray_process");
+}
+
+MACHINE_TEST(a_hog_on_another_core_is_quiet_and_is_not_blamed_for_an_overlap)
+{
+    job_start(m);
+    outsider_spend(m, "updatedb", (struct turn){.cpu = 3, .run = 1});
+    expect_quiet(m, "cpu_stray_process");
+    stage_ranks_on_one_cpu(m);
+    expect_harm(m, "cpu_binding_overlap", "");
+}
+
+MACHINE_TEST(two_jobs_on_one_cpu_are_each_the_others_stray)
+{
+    job_start(m);
+    job_start_on(m, OTHER_JOB, 1, 1);
+    process_spend(m, RANK_1, "app", JOB, HALF(1));
+    process_spend(m, OTHER_JOB, "other", OTHER_JOB, HALF(1));
+    const struct finding *finding = expect_harm(m, "cpu_stray_process", "");
+    assert_contains(note_of(finding, "process"), "job 4800");
+    assert_contains(finding->remedy, "ConstrainCores=yes");
+    m->job = OTHER_JOB;
+    assert_contains(note_of(expect_harm(m, "cpu_stray_process", ""), "process"), "job 4700");
+}
+
+MACHINE_TEST(a_hog_that_hidepid_hides_is_found_and_the_report_says_why_it_has_no_name)
+{
+    job_start(m);
+    rank_spend(m, RANK_1, HALF(1));
+    machine_spend(m, 1, (struct cpu_shares){.working = 1});
+    ((struct process_view *)sample_add(m->after, TABLE_PROCESS_VIEW, 0, NULL))->hides_others = 1;
+    assert_contains(expect_harm(m, "cpu_stray_process", "")->summary, "hidepid");
+}
+
+MACHINE_TEST(the_jobs_own_short_lived_children_are_no_stray)
+{
+    job_start(m);
+    rank_spend(m, RANK_1, HALF(1));
+    machine_spend(m, 1, (struct cpu_shares){.working = 1});
+    process_in(m->after, RANK_1)->children_ticks += 100;
+    expect_quiet(m, "cpu_stray_process");
+}
+
+/* What it ran after its last sample is on the CPU's account, and on no thread's. */
+MACHINE_TEST(the_jobs_own_thread_that_ended_is_no_stray)
+{
+    job_start(m);
+    rank_spend(m, RANK_1, HALF(1));
+    thread_spend(m, RANK_1, JOB + 10, (struct turn){.cpu = 1});
+    *thread_in(m->after, JOB + 10) = *thread_in(m->before, JOB + 10);
+    thread_in(m->after, JOB + 10)->gone = true;
+    process_in(m->after, RANK_1)->cpu_ticks += 200;
+    machine_spend(m, 1, (struct cpu_shares){.working = 1});
+    expect_quiet(m, "cpu_stray_process");
+}
+
+MACHINE_TEST(a_quota_is_only_a_quota)
+{
+    stage_quota(m);
+    const struct finding *finding = expect_harm(m, "cpu_quota_throttle", "");
+    assert_string_equal(finding->summary,
+                        "A quota of 1 CPU stopped the job for 48% of the time, in 91% of its periods");
+    assert_value(finding->delay_seconds, 0.96);
+    assert_string_equal(note_of(finding, "cgroup"), "/sys/fs/cgroup/job_4700");
+    assert_contains(finding->remedy, "--cpus=2");
+    assert_contains(finding->remedy, "write 'max' to the cgroup's cpu.max");
+
+    cgroup_in(m->after, JOB)->is_v2 = false;
+    assert_contains(expect_harm(m, "cpu_quota_throttle", "")->remedy,
+                    "'-1' to the cgroup's cpu.cfs_quota_us");
+}
+
+MACHINE_TEST(what_runs_while_a_quota_stops_the_job_is_no_stray)
+{
+    stage_quota(m);
+    outsider_spend(m, "updatedb", (struct turn){.cpu = 1, .run = 0.48, .nice = 19});
+    expect_harm(m, "cpu_quota_throttle", "");
+}
+
+MACHINE_TEST(unbound_ranks_under_a_quota_do_not_overlap)
+{
+    stage_quota(m);
+    for (int pid = RANK_0; pid <= RANK_1; pid++)
+        rank_spend(m, pid, (struct turn){.cpu = pid - JOB, .allowed = "0-3", .run = 0.52, .wait = 0.48});
+    expect_harm(m, "cpu_quota_throttle", "");
+}
+
+MACHINE_TEST(a_quota_and_a_hog_are_both_named)
+{
+    job_start(m);
+    throttle(m, JOB, 1, 20, 2 * m->seconds / 3);
+    rank_spend(m, RANK_0, (struct turn){.cpu = 0, .run = 0.66, .wait = 0.34});
+    rank_spend(m, RANK_1, (struct turn){.cpu = 1, .run = 0.36, .wait = 0.64});
+    outsider_spend(m, "updatedb", (struct turn){.cpu = 1, .run = 0.64});
+    expect_findings(m, "harm cpu_quota_throttle, harm cpu_stray_process");
+}
+
+MACHINE_TEST(an_overlap_and_a_hog_on_other_ranks_are_both_named)
+{
+    job_start_on(m, JOB, 0, 3);
+    stage_ranks_on_one_cpu(m);
+    rank_spend(m, JOB + 2, HALF(2));
+    outsider_spend(m, "updatedb", (struct turn){.cpu = 2, .run = 0.5});
+    expect_findings(m, "harm cpu_binding_overlap, harm cpu_stray_process");
+}
+
+MACHINE_TEST(a_generous_quota_is_quiet)
+{
+    machine_reset(m, (struct shape){.seconds = 10});
+    job_start(m);
+    throttle(m, JOB, 2, 1, 0.01);
+    expect_quiet(m, "cpu_quota_throttle");
+}
+
+MACHINE_TEST(throttled_time_without_a_throttled_period_is_quiet)
+{
+    stage_quota(m);
+    cgroup_in(m->after, JOB)->periods = cgroup_in(m->after, JOB)->throttled_periods = OLD_TOTAL;
+    expect_quiet(m, "cpu_quota_throttle");
+}
+
+MACHINE_TEST(a_parents_quota_is_quiet_while_the_job_sleeps)
+{
+    job_start(m);
+    throttle(m, ROOT_CGROUP, 1, 20, m->seconds);
+    for (int pid = RANK_0; pid <= RANK_1; pid++)
+        rank_spend(m, pid, (struct turn){.cpu = pid - JOB, .run = 0.001, .wait = 0.001});
+    expect_quiet(m, "cpu_quota_throttle");
+}
+
+MACHINE_TEST(a_quota_that_others_use_up_is_not_to_be_lowered)
+{
+    stage_quota(m);
+    throttle(m, JOB, 1, 0, 0);
+    throttle(m, ROOT_CGROUP, 3, 20, 2 * 0.48 * m->seconds);
+    const struct finding *finding = expect_harm(m, "cpu_quota_throttle", "");
+    assert_contains(finding->remedy, "other work in the cgroup shares it");
+    assert_lacks(finding->remedy, "--cpus=2");
+}
+
+MACHINE_TEST(another_jobs_quota_is_not_this_jobs)
+{
+    stage_quota(m);
+    job_start_on(m, OTHER_JOB, 2, 2);
+    m->job = OTHER_JOB;
+    expect_quiet(m, "cpu_quota_throttle");
+}
+
+MACHINE_TEST(waiting_in_a_throttled_cgroup_that_was_read_once_is_laid_to_nobody)
+{
+    stage_quota(m);
+    outsider_spend(m, "updatedb", (struct turn){.cpu = 1, .run = 0.48, .nice = 19});
+    sample_clear_table(m->before, TABLE_CGROUPS);
+    expect_findings(m, "");
+    expect_partly_checked(m, "cpu_quota_throttle", "read only once");
+}
+
+MACHINE_TEST(a_quota_is_unchecked_without_cgroups)
+{
+    job_start(m);
+    machine_lose(m, TABLE_CGROUPS, 0);
+    expect_unchecked(m, "cpu_quota_throttle", "cpu.stat");
+}
+
+MACHINE_TEST(ranks_on_one_cores_hyper_threads_contend_without_any_run_delay)
+{
+    stage_ranks_on_one_core(m);
+    const struct finding *finding = expect_harm(m, "cpu_sibling_contention", "");
+    assert_string_equal(finding->summary, "Busy threads stayed on CPUs 0-1, the hyper-threads of 1 core, "
+                                          "while 1 whole core that the job may use idled");
+    assert_value(finding->delay_seconds, 0);
+}
+
+MACHINE_TEST(a_job_that_fills_every_hardware_thread_is_quiet)
+{
+    job_start_on(m, JOB, 0, 4);
+    pair_hyper_threads(m);
+    expect_quiet(m, "cpu_sibling_contention");
+}
+
+MACHINE_TEST(ranks_on_cores_of_their_own_do_not_contend)
+{
+    job_start_on(m, JOB, 1, 2);
+    pair_hyper_threads(m);
+    expect_quiet(m, "cpu_sibling_contention");
+}
+
+MACHINE_TEST(a_core_that_is_outside_the_cpuset_or_half_taken_is_no_better_place)
+{
+    stage_ranks_on_one_core(m);
+    job_confine(m, "0-1");
+    expect_quiet(m, "cpu_sibling_contention");
+    job_confine(m, "0-3");
+    outsider_spend(m, "updatedb", (struct turn){.cpu = 3, .run = 1});
+    expect_quiet(m, "cpu_sibling_contention");
+}
+
+MACHINE_TEST(a_thread_that_passes_through_a_shared_core_or_seldom_runs_is_quiet)
+{
+    stage_ranks_on_one_core(m);
+    thread_in(m->before, RANK_1)->cpu = 2;
+    expect_quiet(m, "cpu_sibling_contention");
+    rank_spend(m, RANK_1, (struct turn){.cpu = 1, .run = 0.3});
+    expect_quiet(m, "cpu_sibling_contention");
+}
+
+MACHINE_TEST(sleeping_threads_share_no_core_whatever_the_threshold)
+{
+    stage_ranks_on_one_core(m);
+    machine_configure(m, "cpu_sibling_contention", "run_share", "0%");
+    rank_spend(m, RANK_1, (struct turn){.cpu = 1});
+    expect_quiet(m, "cpu_sibling_contention");
+}

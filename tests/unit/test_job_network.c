@@ -1,0 +1,218 @@
+/* A job's TCP: whose packets are lost, and whether MPI should be using it at all. */
+#include "faults.h"
+
+#include <errno.h>
+
+#define NAMESPACE 77
+
+static void retransmit(struct machine *m, int pid, const char *user, double segments)
+{
+    sockets_in(m->before, pid, user)->retransmits = OLD_TOTAL;
+    sockets_in(m->after, pid, user)->retransmits = OLD_TOTAL + segments;
+}
+
+/* The host's namespace stays silent. */
+static void stall_in_namespace(struct machine *m, int network)
+{
+    stage_tail_loss(m);
+    network_in(m->after, network)->latest = *tcp_in(m->after);
+    *tcp_in(m->after) = *tcp_in(m->before);
+}
+
+MACHINE_TEST(loss_in_a_jobs_own_namespace_is_that_jobs_alone)
+{
+    job_start(m);
+    job_start_on(m, OTHER_JOB, 2, 2);
+    job_enter_namespace(m, NAMESPACE);
+    expect_quiet(m, "tcp_loss_stall");
+
+    stall_in_namespace(m, NAMESPACE);
+    const struct finding *finding = expect_harm(m, "tcp_loss_stall", "");
+    assert_contains(finding->summary, "the job's own network namespace");
+    assert_value(evidence_of(finding, "stalls"), 20);
+    m->job = OTHER_JOB;
+    expect_quiet(m, "tcp_loss_stall");
+}
+
+MACHINE_TEST(a_namespace_that_is_new_counts_from_its_first_reading)
+{
+    job_start(m);
+    job_enter_namespace(m, NAMESPACE);
+    sample_clear_table(m->before, TABLE_NETWORKS);
+    expect_quiet(m, "tcp_loss_stall");
+    stall_in_namespace(m, NAMESPACE);
+    assert_value(evidence_of(expect_harm(m, "tcp_loss_stall", ""), "stalls"), 20);
+}
+
+MACHINE_TEST(a_few_probes_and_fast_retransmits_in_a_namespace_are_quiet)
+{
+    job_start(m);
+    job_enter_namespace(m, NAMESPACE);
+    struct tcp *tcp = &network_in(m->after, NAMESPACE)->latest;
+    tcp->fast_retransmits += 340;
+    tcp->retransmitted_segments += 344;
+    tcp->loss_probes += 4;
+    tcp->loss_probe_recoveries += 4;
+    expect_quiet(m, "tcp_loss_stall");
+}
+
+MACHINE_TEST(a_namespace_whose_counters_cannot_be_read_is_unchecked)
+{
+    job_start(m);
+    job_enter_namespace(m, NAMESPACE);
+    sample_reset_row(TABLE_NETWORKS, network_in(m->after, NAMESPACE));
+    expect_unchecked(m, "tcp_loss_stall", "");
+}
+
+MACHINE_TEST(loss_on_the_host_does_not_reach_a_job_in_its_own_namespace)
+{
+    job_start(m);
+    job_enter_namespace(m, NAMESPACE);
+    stage_tail_loss(m);
+    expect_quiet(m, "tcp_loss_stall");
+}
+
+MACHINE_TEST(loss_on_the_host_harms_the_job_whose_sockets_retransmit)
+{
+    job_start(m);
+    job_start_on(m, OTHER_JOB, 2, 2);
+    stage_tail_loss(m);
+    retransmit(m, RANK_1, JOB_USER, 20);
+    assert_value(evidence_of(expect_harm(m, "tcp_loss_stall", ""), "job_retransmits"), 20);
+    m->job = OTHER_JOB;
+    expect_quiet(m, "tcp_loss_stall");
+}
+
+MACHINE_TEST(loss_on_the_same_users_other_sockets_is_not_the_jobs)
+{
+    job_start(m);
+    stage_tail_loss(m);
+    retransmit(m, 0, JOB_USER, 20);
+    expect_quiet(m, "tcp_loss_stall");
+}
+
+MACHINE_TEST(where_descriptors_cannot_be_seen_sockets_go_by_their_user)
+{
+    job_start(m);
+    job_hide(m);
+    stage_tail_loss(m);
+    retransmit(m, 0, "0", 20);
+    expect_quiet(m, "tcp_loss_stall");
+    retransmit(m, 0, JOB_USER, 20);
+    expect_harm(m, "tcp_loss_stall", "");
+}
+
+MACHINE_TEST(loss_on_sockets_that_nobody_was_seen_to_own_is_a_risk)
+{
+    job_start(m);
+    stage_tail_loss(m);
+    assert_contains(expect_risk(m, "tcp_loss_stall", "")->summary, "could not be seen");
+}
+
+static void move_rdma_traffic(struct machine *m)
+{
+    port_in(m->after)->tx_words += 20 * GIGABITS * m->seconds / IB_WORD_BYTES;
+}
+
+MACHINE_TEST(loss_on_management_traffic_beside_an_rdma_job_is_quiet)
+{
+    job_start(m);
+    stage_tail_loss(m);
+    move_rdma_traffic(m);
+    expect_quiet(m, "tcp_loss_stall");
+}
+
+MACHINE_TEST(another_jobs_rdma_traffic_does_not_hide_the_loss_of_ranks_that_use_tcp)
+{
+    job_start(m);
+    job_start_on(m, OTHER_JOB, 2, 2);
+    details_in(m->after, RANK_0)->holds_rdma = details_in(m->after, RANK_1)->holds_rdma = 0;
+    stage_tail_loss(m);
+    retransmit(m, RANK_1, JOB_USER, 20);
+    move_rdma_traffic(m);
+    expect_harm(m, "tcp_loss_stall", "");
+}
+
+MACHINE_TEST(packet_loss_and_a_hog_are_both_named)
+{
+    stage_hog(m);
+    stage_tail_loss(m);
+    retransmit(m, RANK_0, JOB_USER, 20);
+    expect_findings(m, "harm tcp_loss_stall, harm cpu_stray_process");
+}
+
+MACHINE_TEST(heavy_tcp_from_ranks_that_hold_no_rdma_device_is_a_fallback)
+{
+    stage_tcp_fallback(m);
+    const struct finding *finding = expect_harm(m, "mpi_transport_fallback", "mlx5_0:1");
+    assert_contains(finding->summary, "The ranks sent 200 MiB in 140,000 segments over TCP");
+    assert_contains(finding->remedy, "--mca pml ucx");
+    assert_int_equal(finding->owner, OWNER_JOB);
+}
+
+MACHINE_TEST(many_small_messages_are_heavy_too)
+{
+    stage_tcp_fallback(m);
+    for (int pid = RANK_0; pid <= RANK_1; pid++)
+        sockets_in(m->after, pid, JOB_USER)->remote_bytes = OLD_TOTAL + 8 * 70000;
+    expect_harm(m, "mpi_transport_fallback", "mlx5_0:1");
+}
+
+MACHINE_TEST(a_low_memlock_limit_is_named_and_is_the_admins)
+{
+    for (int pid = RANK_0; pid <= RANK_1; pid++) {
+        machine_reset(m, (struct shape){0});
+        stage_tcp_fallback(m);
+        details_in(m->after, pid)->memlock_bytes = 64 * KIB;
+        const struct finding *finding = expect_harm(m, "mpi_transport_fallback", "mlx5_0:1");
+        assert_contains(finding->summary, "may lock only 64");
+        assert_contains(finding->remedy, "LimitMEMLOCK=infinity");
+        assert_int_equal(finding->owner, OWNER_NODE);
+    }
+}
+
+MACHINE_TEST(tcp_is_no_fallback_on_a_node_without_rdma)
+{
+    stage_tcp_fallback(m);
+    IN_BOTH(sample, m)
+        port_in(sample)->state = 1;
+    expect_unchecked(m, "mpi_transport_fallback", "no active");
+    machine_lose(m, TABLE_IB_PORTS, 0);
+    expect_unchecked(m, "mpi_transport_fallback", "no active");
+}
+
+MACHINE_TEST(a_launchers_traffic_is_no_fallback)
+{
+    stage_tcp_fallback(m);
+    process_spend(m, JOB + 5, "mpirun", JOB, (struct turn){.cpu = 2, .run = 0.2});
+    *sockets_in(m->after, JOB + 5, JOB_USER) =
+        (struct socket_use){JOB + 5, JOB_USER, .remote_bytes = 200 * MIB, .remote_segments = 140000};
+    for (int pid = RANK_0; pid <= RANK_1; pid++)
+        *sockets_in(m->after, pid, JOB_USER) = *sockets_in(m->before, pid, JOB_USER);
+    expect_quiet(m, "mpi_transport_fallback");
+}
+
+MACHINE_TEST(tcp_is_no_fallback_with_every_rank_here_or_one_that_holds_the_device)
+{
+    stage_tcp_fallback(m);
+    details_in(m->after, RANK_1)->holds_rdma = 1;
+    expect_quiet(m, "mpi_transport_fallback");
+    stage_tcp_fallback(m);
+    details_in(m->after, RANK_0)->ranks = details_in(m->after, RANK_1)->ranks = 2;
+    expect_quiet(m, "mpi_transport_fallback");
+
+    /* A rank that sleeps is not looked into, and is here all the same. */
+    details_in(m->after, RANK_1)->holds_rdma = ABSENT;
+    expect_quiet(m, "mpi_transport_fallback");
+}
+
+MACHINE_TEST(a_fallback_that_cannot_be_seen_is_unchecked)
+{
+    job_start(m);
+    job_enter_namespace(m, NAMESPACE);
+    expect_partly_checked(m, "mpi_transport_fallback", "another network namespace");
+    machine_lose(m, TABLE_SOCKET_USES, -EPROTONOSUPPORT);
+    expect_unchecked(m, "mpi_transport_fallback", "TCP connections cannot be read");
+    job_hide(m);
+    expect_unchecked(m, "mpi_transport_fallback", "nodelag run");
+}

@@ -1,0 +1,276 @@
+/* A job that waits for storage: its memory limit, writeback, a file server, or MPI's shared-memory file. */
+#include "faults.h"
+
+#include <errno.h>
+
+#define SCRATCH "/scratch"
+
+static void open_files_on(struct machine *m, const char *mounts)
+{
+    struct process_details *details = details_in(m->after, RANK_0);
+    text_copy(details->network_mounts, sizeof details->network_mounts, mounts);
+}
+
+static void add_lustre(struct machine *m, double failing_imports)
+{
+    IN_BOTH(sample, m) {
+        struct network_mount *mount = mount_in(sample, SCRATCH);
+        text_copy(mount->type, sizeof mount->type, "lustre");
+        text_copy(mount->lustre_name, sizeof mount->lustre_name, "scratch");
+        text_copy(mount->lustre_state, sizeof mount->lustre_state, failing_imports > 0 ? "DISCONN" : "");
+        mount->failing_imports = failing_imports;
+    }
+}
+
+MACHINE_TEST(hitting_the_limit_and_reading_back_is_thrash)
+{
+    stage_limit_thrash(m);
+    const struct finding *finding = expect_harm(m, "memory_limit_thrash", "");
+    assert_string_equal(finding->summary,
+                        "The job hit its memory limit of 256 MiB about 1,500 times a second, "
+                        "and read back 200 MiB a second of what that evicted");
+    assert_contains(finding->remedy, "--mem=512M");
+    assert_string_equal(note_of(finding, "cgroup"), "/sys/fs/cgroup/job_4700");
+}
+
+MACHINE_TEST(streaming_files_through_the_limit_is_quiet)
+{
+    stage_limit_thrash(m);
+    cgroup_in(m->after, STEP)->refaulted_pages = OLD_TOTAL + 40;
+    expect_quiet(m, "memory_limit_thrash");
+}
+
+MACHINE_TEST(refaults_without_hits_are_not_the_limits_doing)
+{
+    stage_limit_thrash(m);
+    cgroup_in(m->after, JOB)->limit_hits = OLD_TOTAL + 2;
+    expect_quiet(m, "memory_limit_thrash");
+}
+
+MACHINE_TEST(the_waits_that_thrash_causes_are_not_findings_of_their_own)
+{
+    stage_limit_thrash(m);
+    stage_flushing_writer(m);
+    stage_slow_nfs(m);
+    stage_swap_in(m);
+    process_in(m->after, RANK_0)->major_faults += 25600;
+    expect_harm(m, "memory_limit_thrash", "");
+}
+
+MACHINE_TEST(thrash_is_unchecked_without_its_counters)
+{
+    stage_limit_thrash(m);
+    cgroup_in(m->before, STEP)->refaulted_pages = ABSENT;
+    expect_partly_checked(m, "memory_limit_thrash", "refaults");
+    machine_lose(m, TABLE_CGROUPS, 0);
+    expect_unchecked(m, "memory_limit_thrash", "memory cgroup");
+}
+
+MACHINE_TEST(a_job_that_syncs_behind_a_flushing_writer_stalls)
+{
+    stage_flushing_writer(m);
+    const struct finding *finding = expect_harm(m, "writeback_stall", "");
+    assert_string_equal(
+        finding->summary,
+        "Rank 0 was blocked in 5 of 6 looks, while the node wrote 200 MiB a second to storage");
+    assert_value(finding->delay_seconds, 1.46);
+    assert_value(evidence_of(finding, "io_pressure_share"), 0.23);
+}
+
+MACHINE_TEST(a_slow_device_writes_little_and_has_much_waiting)
+{
+    block_rank(m, RANK_0, 0, 6);
+    vmstat_in(m->after)->written_pages += 512;
+    memory_in(m->after)->writeback_bytes = 200 * MIB;
+    assert_contains(expect_harm(m, "writeback_stall", "")->summary, "200 MiB more waiting at the device");
+}
+
+MACHINE_TEST(someone_elses_writing_is_quiet_while_the_job_runs_or_sleeps)
+{
+    job_start(m);
+    vmstat_in(m->after)->written_pages += 102400;
+    expect_quiet(m, "writeback_stall");
+    rank_spend(m, RANK_0, (struct turn){0});
+    expect_quiet(m, "writeback_stall");
+}
+
+MACHINE_TEST(a_background_writer_is_quiet_while_its_process_computes)
+{
+    job_start(m);
+    vmstat_in(m->after)->written_pages += 102400;
+    thread_spend(m, RANK_0, JOB + 10, (struct turn){.cpu = 2, .run = 0.05});
+    thread_block(m, JOB + 10, 6);
+    expect_quiet(m, "writeback_stall");
+
+    rank_spend(m, RANK_0, (struct turn){.run = 0.1});
+    assert_contains(expect_harm(m, "writeback_stall", "")->summary, "A thread of rank 0 was blocked");
+}
+
+MACHINE_TEST(blocking_with_little_written_is_not_writeback)
+{
+    block_rank(m, RANK_0, 0.27, 5);
+    vmstat_in(m->after)->written_pages += 100;
+    expect_quiet(m, "writeback_stall");
+}
+
+MACHINE_TEST(a_slow_nfs_server_is_named_by_its_mount)
+{
+    stage_slow_nfs(m);
+    vmstat_in(m->after)->written_pages += 102400;
+    const struct finding *finding = expect_harm(m, "filesystem_stall", "");
+    assert_contains(finding->summary, "an NFS server took 0.2 s to answer each request");
+    assert_lacks(finding->summary, NFS_MOUNT);
+    assert_string_equal(note_of(finding, "mount"), NFS_MOUNT);
+}
+
+MACHINE_TEST(retransmissions_are_a_stall)
+{
+    block_rank(m, RANK_0, 0.1, 5);
+    answer_requests(m, NFS_MOUNT, 100, 1);
+    mount_in(m->after, NFS_MOUNT)->retransmits += 3;
+    assert_contains(expect_harm(m, "filesystem_stall", "")->summary, "3 NFS requests had to be sent again");
+}
+
+MACHINE_TEST(a_dead_server_shows_as_a_request_that_stays_out)
+{
+    block_rank(m, RANK_0, 0, 6);
+    mount_in(m->after, NFS_MOUNT)->sent += 1;
+    assert_contains(expect_harm(m, "filesystem_stall", "")->summary, "did not answer");
+
+    /* In the windows after that, nothing is sent at all. */
+    mount_in(m->before, NFS_MOUNT)->sent += 1;
+    details_in(m->after, RANK_0)->waits_for_nfs = 1;
+    assert_contains(expect_harm(m, "filesystem_stall", "")->summary, "did not answer");
+}
+
+MACHINE_TEST(of_two_mounts_in_use_the_dead_one_is_named)
+{
+    static const char *const dead_mounts[] = {NFS_MOUNT, SCRATCH};
+    for (size_t i = 0; i < ARRAY_LENGTH(dead_mounts); i++) {
+        machine_reset(m, (struct shape){0});
+        block_rank(m, RANK_0, 0, 6);
+        mount_add(m, SCRATCH);
+        open_files_on(m, "<" NFS_MOUNT "><" SCRATCH ">");
+        details_in(m->after, RANK_0)->waits_for_nfs = 1;
+        IN_BOTH(sample, m)
+            mount_in(sample, dead_mounts[i])->sent += 1;
+        assert_string_equal(note_of(expect_harm(m, "filesystem_stall", ""), "mount"), dead_mounts[i]);
+    }
+}
+
+/* The job's log is in its home directory, and another mount of that server is busy. */
+MACHINE_TEST(a_wait_for_a_local_disk_is_not_laid_to_a_server_with_requests_in_flight)
+{
+    block_rank(m, RANK_0, 0, 6);
+    vmstat_in(m->after)->written_pages += 102400;
+    mount_in(m->after, NFS_MOUNT)->sent += 5003;
+    mount_in(m->after, NFS_MOUNT)->received += 5000;
+    expect_harm(m, "writeback_stall", "");
+}
+
+MACHINE_TEST(brief_waits_for_a_slow_server_are_quiet)
+{
+    stage_slow_nfs(m);
+    block_rank(m, RANK_0, 0.1, 1);
+    expect_quiet(m, "filesystem_stall");
+    block_rank(m, RANK_0, 0.9, 3);
+    expect_quiet(m, "filesystem_stall");
+}
+
+MACHINE_TEST(a_mount_that_the_job_does_not_use_is_quiet)
+{
+    stage_slow_nfs(m);
+    open_files_on(m, "<" NFS_MOUNT "2>");
+    expect_quiet(m, "filesystem_stall");
+}
+
+MACHINE_TEST(heavy_io_to_a_quick_server_is_quiet)
+{
+    block_rank(m, RANK_0, 0.1, 5);
+    answer_requests(m, NFS_MOUNT, 20000, 1);
+    expect_quiet(m, "filesystem_stall");
+}
+
+MACHINE_TEST(one_slow_request_does_not_explain_a_long_wait)
+{
+    block_rank(m, RANK_0, 0.1, 5);
+    answer_requests(m, NFS_MOUNT, 1, 50);
+    expect_quiet(m, "filesystem_stall");
+}
+
+MACHINE_TEST(a_stall_on_a_mount_whose_use_cannot_be_seen_is_a_risk)
+{
+    stage_slow_nfs(m);
+    job_hide(m);
+    assert_contains(expect_risk(m, "filesystem_stall", "")->summary, "could not be seen");
+}
+
+MACHINE_TEST(a_failing_lustre_import_stalls_only_a_blocked_user_of_that_mount)
+{
+    job_start(m);
+    add_lustre(m, 2);
+    open_files_on(m, "<" SCRATCH ">");
+    expect_partly_checked(m, "filesystem_stall", "Lustre also waits in state S");
+
+    block_rank(m, RANK_0, 0, 6);
+    const struct finding *finding = expect_harm(m, "filesystem_stall", "");
+    assert_contains(finding->summary, "a Lustre import was DISCONN");
+    assert_string_equal(note_of(finding, "mount"), SCRATCH);
+    assert_contains(finding->remedy, "lfs check servers");
+
+    open_files_on(m, "<" NFS_MOUNT ">");
+    expect_findings(m, "");
+}
+
+MACHINE_TEST(blocking_on_a_healthy_lustre_is_quiet)
+{
+    block_rank(m, RANK_0, 0, 6);
+    add_lustre(m, 0);
+    open_files_on(m, "<" SCRATCH ">");
+    expect_findings(m, "");
+}
+
+MACHINE_TEST(mounts_that_tell_nothing_are_unchecked)
+{
+    job_start(m);
+    text_copy(mount_in(m->after, SCRATCH)->type, WORD_SIZE, "gpfs");
+    expect_partly_checked(m, "filesystem_stall", "type gpfs gives no statistics");
+    machine_lose(m, TABLE_NETWORK_MOUNTS, -EACCES);
+    expect_unchecked(m, "filesystem_stall", "mountstats");
+}
+
+MACHINE_TEST(shared_memory_on_nfs_is_the_one_cause_of_the_waits_that_follow)
+{
+    stage_shm_on_nfs(m);
+    stage_flushing_writer(m);
+    stage_slow_nfs(m);
+    const struct finding *finding = expect_harm(m, "shm_backing_file", "");
+    assert_contains(finding->summary, "a network file system (nfs4)");
+    assert_lacks(finding->summary, "ann");
+    assert_contains(note_of(finding, "file"), "/home/ann/tmp/vader_segment");
+    assert_contains(finding->remedy, "btl_vader_backing_directory /dev/shm");
+}
+
+MACHINE_TEST(shared_memory_on_a_local_disk_is_a_risk_unless_one_ranks_is_remote)
+{
+    keep_shm_on(m, "ext4", "/tmp/vader_segment.0");
+    assert_contains(expect_risk(m, "shm_backing_file", "")->summary, "a local disk (ext4)");
+    text_copy(details_in(m->after, RANK_0)->shm_type, WORD_SIZE, "lustre");
+    expect_harm(m, "shm_backing_file", "");
+}
+
+MACHINE_TEST(shared_memory_on_tmpfs_or_none_at_all_is_quiet)
+{
+    keep_shm_on(m, "tmpfs", "/tmp/vader_segment.0");
+    expect_quiet(m, "shm_backing_file");
+    keep_shm_on(m, "", "");
+    expect_quiet(m, "shm_backing_file");
+}
+
+MACHINE_TEST(shared_memory_that_cannot_be_placed_is_unchecked)
+{
+    keep_shm_on(m, "fuse.novel", "/tmp/vader_segment.0");
+    expect_partly_checked(m, "shm_backing_file", "unknown kind");
+    job_hide(m);
+    expect_unchecked(m, "shm_backing_file", "nodelag run");
+}

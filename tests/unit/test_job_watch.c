@@ -1,0 +1,179 @@
+/* A job from its start to its report: when it has a verdict, what it covered, and what it inherited. */
+#include "watching.h"
+
+#include <nodelag/detectors.h>
+
+enum {
+    SCRIPT = JOB,
+    CHILD,
+    GRANDCHILD
+};
+
+/* A process that sleeps and, as in the daemon, cannot be looked into. */
+static void add_sleeper(struct machine *m, int pid, int parent, const char *command)
+{
+    process_spend(m, pid, command, JOB, (struct turn){.run = 0.001});
+    process_in(m->after, pid)->parent = parent;
+}
+
+static void expect_verdict(struct watching *w, enum verdict verdict, const char *reason)
+{
+    const struct job_report *report = watch_report(w);
+    assert_string_equal(verdict_name(report_verdict(&report->report)), verdict_name(verdict));
+    assert_string_equal(report->job.unknown_reason, reason);
+}
+
+#define ONLY_A_LAUNCHER "only a launcher ran here, so its ranks were not seen"
+
+WATCH_TEST(a_healthy_job_of_two_seconds_is_clean_and_measured)
+{
+    job_start(w->m);
+    watch_window(w);
+    expect_verdict(w, VERDICT_CLEAN, "");
+    const struct job *job = &watch_report(w)->job;
+    assert_value(job->seconds, 2);
+    assert_value(job->cpu_seconds, 2 * 2 * 0.993);
+    assert_value(job->most_threads, 2);
+    assert_value(job->uid, 1000);
+    assert_string_equal(job_coverage(watch_report(w)).text, "n017, 2 of 2 ranks");
+}
+
+WATCH_TEST(a_fault_that_came_and_went_is_in_the_report_with_its_time)
+{
+    job_start(w->m);
+    watch_window(w);
+    stage_hog(w->m);
+    watch_window(w);
+    job_start(w->m);
+    watch_window(w);
+    expect_verdict(w, VERDICT_SLOWED, "");
+    const struct finding *finding = watch_report(w)->report.findings;
+    assert_string_equal(finding->detector->id, "cpu_stray_process");
+    assert_value(finding->spells->from_seconds, 2);
+    assert_value(finding->spells->to_seconds, 4);
+    assert_value(finding->delay_seconds, 1);
+}
+
+WATCH_TEST(a_job_of_half_a_second_has_no_verdict_whatever_it_met)
+{
+    machine_reset(w->m, (struct shape){.seconds = 0.5});
+    stage_shm_on_nfs(w->m);
+    watch_window(w);
+    expect_verdict(w, VERDICT_UNKNOWN, "the job has only just begun");
+    w->watch.job.running = false;
+    expect_verdict(w, VERDICT_UNKNOWN, "the job ended too soon to be judged");
+}
+
+WATCH_TEST(a_job_whose_threads_were_never_seen_has_no_verdict)
+{
+    watch_window(w);
+    expect_verdict(w, VERDICT_UNKNOWN, "the job's threads could not be followed");
+}
+
+WATCH_TEST(a_job_that_sleeps_is_clean)
+{
+    add_sleeper(w->m, SCRIPT, 1, "sleep");
+    watch_window(w);
+    expect_verdict(w, VERDICT_CLEAN, "");
+}
+
+WATCH_TEST(a_launcher_alone_has_no_verdict_even_when_it_is_busy_or_the_node_is_not_well)
+{
+    process_spend(w->m, SCRIPT, "srun", JOB, (struct turn){.run = 0.5});
+    stage_hpet(w->m);
+    watch_window(w);
+    expect_verdict(w, VERDICT_UNKNOWN, ONLY_A_LAUNCHER);
+}
+
+WATCH_TEST(a_script_is_not_work_before_beside_or_after_its_launcher)
+{
+    for (int window = 0; window < 3; window++) {
+        add_sleeper(w->m, SCRIPT, 1, "scf_loop.sh");
+        if (window == 1) {
+            add_sleeper(w->m, CHILD, SCRIPT, "time");
+            add_sleeper(w->m, GRANDCHILD, CHILD, "mpirun");
+        }
+        watch_window(w);
+    }
+    expect_verdict(w, VERDICT_UNKNOWN, ONLY_A_LAUNCHER);
+}
+
+WATCH_TEST(what_a_launcher_started_is_work_even_when_it_sleeps)
+{
+    add_sleeper(w->m, SCRIPT, 1, "mpirun");
+    add_sleeper(w->m, CHILD, SCRIPT, "ssh");
+    watch_window(w);
+    expect_verdict(w, VERDICT_UNKNOWN, ONLY_A_LAUNCHER);
+    add_sleeper(w->m, SCRIPT, 1, "mpirun");
+    add_sleeper(w->m, CHILD, SCRIPT, "app");
+    watch_window(w);
+    expect_verdict(w, VERDICT_CLEAN, "");
+}
+
+WATCH_TEST(a_busy_process_beside_a_launcher_is_work)
+{
+    add_sleeper(w->m, SCRIPT, 1, "srun");
+    process_spend(w->m, CHILD, "app", JOB, (struct turn){.run = 1});
+    watch_window(w);
+    expect_verdict(w, VERDICT_CLEAN, "");
+}
+
+WATCH_TEST(the_owner_is_the_user_and_not_the_schedulers_helper)
+{
+    add_sleeper(w->m, SCRIPT, 1, "slurmstepd");
+    add_sleeper(w->m, CHILD, SCRIPT, "app");
+    add_sleeper(w->m, GRANDCHILD, SCRIPT, "slurmstepd");
+    process_in(w->m->after, SCRIPT)->uid = process_in(w->m->after, GRANDCHILD)->uid = 0;
+    watch_window(w);
+    assert_value(watch_report(w)->job.uid, 1000);
+}
+
+WATCH_TEST(of_two_mpi_programs_in_one_script_the_larger_is_counted)
+{
+    job_start_on(w->m, JOB, 0, 4);
+    watch_window(w);
+    job_start_on(w->m, JOB, 0, 2);
+    watch_window(w);
+    assert_string_equal(job_coverage(watch_report(w)).text, "n017, 4 of 4 ranks");
+}
+
+TEST(coverage_says_only_unless_the_whole_job_was_seen)
+{
+    const struct {
+        double nodes, ranks, ranks_seen;
+        const char *text;
+    } cases[] = {
+        {64, 2048, 32, "n001 only, 1 of 64 nodes"}, {1, ABSENT, ABSENT, "n001"},
+        {1, 4, 2, "n001 only, 2 of 4 ranks"},       {ABSENT, 2048, 32, "n001 only, 32 of 2,048 ranks"},
+        {ABSENT, 1, 1, "n001, 1 of 1 rank"},        {ABSENT, ABSENT, 2, "n001 only"},
+        {ABSENT, ABSENT, ABSENT, "n001 only"},
+    };
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        struct job_report report = {.job = job_named("1"), .report.host = "n001"};
+        report.job.nodes = cases[i].nodes;
+        report.job.ranks = cases[i].ranks;
+        report.job.ranks_seen = cases[i].ranks_seen;
+        assert_string_equal(job_coverage(&report).text, cases[i].text);
+    }
+}
+
+WATCH_TEST(a_job_inherits_the_fullest_numa_node_and_the_nodes_findings)
+{
+    job_start(w->m);
+    fill_with_tmpfs(w->m, 1, 400 * MIB);
+    watch_window(w);
+    const struct inheritance *inherited = &watch_report(w)->job.inherited;
+    assert_value(inherited->numa_node, 1);
+    assert_value(inherited->numa_tmpfs_bytes, 400 * MIB);
+    assert_value(inherited->numa_free_bytes, 48 * MIB);
+    assert_string_equal(inherited->findings, "tmpfs_leftover");
+}
+
+WATCH_TEST(each_of_the_nodes_causes_is_inherited_once_and_no_other_jobs)
+{
+    static const char *const ids[] = {"cache_bloat", "cpu_quota_throttle", "swapping", "cache_bloat"};
+    for (size_t i = 0; i < ARRAY_LENGTH(ids); i++)
+        report_add_finding(&w->m->node, &(struct finding){.detector = detector_find(ids[i])});
+    job_watch_begin(&w->watch, "4700", 0, w->m->before, &w->m->node);
+    assert_string_equal(w->watch.job.inherited.findings, "cache_bloat, swapping");
+}

@@ -1,0 +1,36 @@
+/* Watches the machine's job over several windows. */
+#include "watching.h"
+
+int watching_setup(void **state)
+{
+    struct watching *w = *state = alloc_zeroed(sizeof *w);
+    return machine_setup((void **)&w->m);
+}
+
+int watching_teardown(void **state)
+{
+    struct watching *w = *state;
+    job_watch_free(&w->watch);
+    job_scratch_free(&w->scratch);
+    machine_teardown((void **)&w->m);
+    free(w);
+    return 0;
+}
+
+void watch_window(struct watching *w)
+{
+    struct machine *m = w->m;
+    machine_diagnose(m);
+    if (w->seconds == 0)
+        job_watch_begin(&w->watch, "4700", 0, m->before, &m->node);
+    /* Every window of the machine begins at the same time, so it is the job's start that moves. */
+    w->watch.began_ns = m->before->uptime_ns - (int64_t)(w->seconds * NS_PER_SECOND);
+    job_watch_tick(&w->watch, &(struct windows){&m->window, &m->window}, &m->config, &m->node, &w->scratch);
+    w->seconds += m->seconds;
+    machine_reset(m, (struct shape){0});
+}
+
+const struct job_report *watch_report(struct watching *w)
+{
+    return job_watch_report(&w->watch, &w->m->config, &w->scratch);
+}

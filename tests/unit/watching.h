@@ -1,0 +1,21 @@
+/* The job of job.h, watched over several windows of the machine. */
+#pragma once
+
+#include "faults.h"
+#include <nodelag/job_watch.h>
+
+struct watching {
+    struct machine *m;
+    struct job_watch watch;
+    struct job_scratch scratch;
+    double seconds; /* watched so far */
+};
+
+int watching_setup(void **state);
+int watching_teardown(void **state);
+#define WATCH_TEST(name) FIXTURE_TEST(name, struct watching, w, watching_setup, watching_teardown)
+
+/* Takes what is staged as the job's next window, and resets the machine. The first is also what it inherits.
+ */
+void watch_window(struct watching *w);
+const struct job_report *watch_report(struct watching *w);
