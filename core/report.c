@@ -148,6 +148,14 @@ enum verdict report_verdict(const struct report *report)
     return VERDICT_UNKNOWN;
 }
 
+bool report_has_news(const struct report *report, const struct detector *detector)
+{
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count)
+        if (coverage->detector == detector)
+            return !coverage->has_no_news;
+    return true;
+}
+
 void report_copy_coverage(struct report *to, const struct report *from)
 {
     text_copy(to->host, sizeof to->host, from->host);

@@ -113,6 +113,14 @@ bool workload_is_inspected(const struct workload *workload)
     return false;
 }
 
+double workload_holds_rdma(const struct workload *workload)
+{
+    double holders = ABSENT;
+    FOR_EACH_MEMBER(member, workload)
+        holders = value_add_known(holders, member->details->holds_rdma);
+    return holders;
+}
+
 void workload_free(struct workload *workload)
 {
     free(workload->members);

@@ -131,10 +131,16 @@ bool contention_worst(struct inquiry *inquiry, contention_filter *accept, struct
 {
     if (!inquiry_needs_rate(inquiry, TABLE_CPU_TIMES, NO_CPU_TIMES))
         return false;
-    inquiry_checked(inquiry);
-
     /* Being throttled counts as waiting, and has a finding of its own. */
     struct throttling throttling = throttling_of(inquiry);
+    if (throttling.unmeasured) {
+        inquiry_unchecked(inquiry, "how much of the waiting a quota explains is not known");
+        return false;
+    }
+    inquiry_checked(inquiry);
+    FOR_EACH_ROW(struct cpu_time, cpu, inquiry->after, TABLE_CPU_TIMES)
+        inquiry_wants_value(inquiry, window_cpu_usage(inquiry->window, cpu->id).total_seconds,
+                            "a CPU's time");
     struct survey survey = {inquiry, throttling.seconds, INFINITY};
     FOR_EACH_ACTIVITY(activity, inquiry->job)
         if (activity_is_busy(activity) && activity->thread->nice < survey.least_nice)
@@ -142,8 +148,7 @@ bool contention_worst(struct inquiry *inquiry, contention_filter *accept, struct
 
     bool found = false;
     FOR_EACH_ACTIVITY(activity, inquiry->job) {
-        if (throttling.unmeasured || telling_wait(&survey, activity) == 0 ||
-            !is_first_of_its_affinity(&survey, activity))
+        if (telling_wait(&survey, activity) == 0 || !is_first_of_its_affinity(&survey, activity))
             continue;
         struct contention contention;
         measure(&survey, activity, &contention);

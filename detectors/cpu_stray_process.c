@@ -66,6 +66,11 @@ static double unseen_share(const struct inquiry *inquiry, const struct contentio
             return 0;
         children_seconds += member->children_seconds;
     }
+    FOR_EACH_ROW(struct thread, thread, inquiry->after, TABLE_THREADS) {
+        const struct thread *earlier = sample_match(inquiry->before, TABLE_THREADS, thread);
+        if (thread->gone && !earlier->gone && workload_member(inquiry->job, thread->process))
+            return 0;
+    }
     return before->surveyed == 1 ? contention->foreign - children_seconds / contention->seconds : 0;
 }
 

@@ -61,6 +61,8 @@ static struct loss loss_between(const struct tcp *before, const struct tcp *afte
 static bool rdma_carries_the_work(const struct inquiry *inquiry, const struct tcp *before,
                                   const struct tcp *after)
 {
+    if (inquiry->job && workload_holds_rdma(inquiry->job) == 0)
+        return false;
     double segments = value_or(RISE(before, after, in_segments) + RISE(before, after, out_segments), 0);
     double tcp_bytes_per_second =
         segments * LARGEST_SEGMENT_BYTES / window_seconds(inquiry->window, TABLE_TCP);
@@ -130,9 +132,8 @@ static struct loss loss_in_own_namespaces(struct inquiry *inquiry)
     FOR_EACH_ROW(struct network, after, inquiry->after, TABLE_NETWORKS) {
         const struct network *before = sample_find(inquiry->before, TABLE_NETWORKS, after->id, NULL);
         struct loss loss = loss_between(before ? &before->latest : &after->first, &after->latest);
-        if (!value_known(loss.stalls) || !is_in(inquiry->job, after->id))
+        if (!is_in(inquiry->job, after->id) || !inquiry_needs_value(inquiry, loss.stalls, LOSS_COUNTER))
             continue;
-        inquiry_checked(inquiry);
         total.stalls += loss.stalls;
         total.probes = value_add_known(total.probes, loss.probes);
         total.recoveries = value_add_known(total.recoveries, loss.recoveries);
@@ -151,6 +152,8 @@ static void detect_job(struct inquiry *inquiry)
                         ". This is in the job's own network namespace");
         return;
     }
+    if (!is_in(inquiry->job, 0) && !inquiry->coverage->checked)
+        inquiry_unchecked(inquiry, "the job's network namespace could not be read");
     if (!is_in(inquiry->job, 0) || !find_host_loss(inquiry, &loss))
         return;
 
@@ -173,7 +176,9 @@ const struct detector detector_tcp_loss_stall = {
     .explanation =
         "When the last packet of a message is lost, nothing follows it to reveal the gap, and the sender "
         "waits about 0.2 s while every other rank waits for it. The evidence is TCPLossProbeRecovery and "
-        "TCPTimeouts rising on the sender. The NIC's own counters often show nothing.",
+        "TCPTimeouts rising on the sender, in each of a job's network namespaces. The NIC's own counters "
+        "often show nothing. Before Linux 6.7, packets that the node's own firewall drops on their way out "
+        "can be missed.",
     .quiet_on =
         "A few needless probes; fast retransmits alone; unanswered connection attempts; loss on management "
         "traffic while RDMA carries the work.",

@@ -72,8 +72,6 @@ bool touches_by_major_faults(struct finding *finding, const struct workload *job
 
 bool touches_by_rdma(struct finding *finding, const struct workload *job, const struct window *window)
 {
-    double holds = ABSENT;
-    FOR_EACH_MEMBER(member, job)
-        holds = value_add_known(holds, member->details->holds_rdma);
+    double holds = workload_holds_rdma(job);
     return holds != 0 && lower_to_risk_unless(finding, holds > 0);
 }

@@ -80,23 +80,15 @@ static void sweep(struct tracker *tracker, unsigned hold_samples, const struct d
     report_sort(&tracker->report);
 }
 
-static bool has_news(const struct report *report, const struct detector *detector)
-{
-    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count)
-        if (coverage->detector == detector)
-            return !coverage->has_no_news;
-    return true;
-}
-
 void tracker_update(struct tracker *tracker, const struct report *latest, unsigned hold_samples)
 {
     FOR_EACH_ITEM(struct track, track, tracker->tracks, tracker->track_count) {
-        bool ages = has_news(latest, track->finding.detector);
+        bool ages = report_has_news(latest, track->finding.detector);
         track->missed_windows += ages;
         track->milder_windows += ages;
     }
     FOR_EACH_ITEM(const struct finding, finding, latest->findings, latest->finding_count)
-        if (has_news(latest, finding->detector))
+        if (report_has_news(latest, finding->detector))
             observe(tracker, finding);
     report_copy_coverage(&tracker->report, latest);
     sweep(tracker, hold_samples, NULL);

@@ -85,14 +85,6 @@ static bool is_explained_since(const struct ledger *ledger, const struct finding
     return false;
 }
 
-static bool has_news(const struct report *report, const struct detector *detector)
-{
-    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count)
-        if (coverage->detector == detector)
-            return !coverage->has_no_news;
-    return true;
-}
-
 static void record_finding(struct ledger *ledger, const struct finding *finding, bool is_news, double from,
                            double to)
 {
@@ -134,7 +126,7 @@ void ledger_record(struct ledger *ledger, const struct report *latest, const str
     ledger->ticks++;
     record_coverage(&ledger->coverage, latest);
     FOR_EACH_ITEM(const struct finding, finding, latest->findings, latest->finding_count)
-        record_finding(ledger, finding, has_news(latest, finding->detector),
+        record_finding(ledger, finding, report_has_news(latest, finding->detector),
                        value_max(finding->detector->per_tick ? times->tick_from : times->long_from, 0),
                        times->now);
 }

@@ -115,6 +115,7 @@ void report_remove_finding(struct report *report, size_t index);
 /* Worst first: harm before risk, then by weight, then in the order of the detector table. */
 void report_sort(struct report *report);
 enum verdict report_verdict(const struct report *report);
+bool report_has_news(const struct report *report, const struct detector *detector);
 
 void report_copy(struct report *to, const struct report *from);
 

@@ -40,6 +40,7 @@ bool workload_in_job(const struct sample *sample, const struct process *process,
 
 const struct member *workload_member(const struct workload *workload, int pid);
 bool workload_is_inspected(const struct workload *workload); /* whether any process could be looked into */
+double workload_holds_rdma(const struct workload *workload); /* how many processes do; absent if not seen */
 void workload_free(struct workload *workload);
 
 /* Whether the thread wanted a CPU for real work, as opposed to waking often to do nothing. */
