@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <nodelag/detectors.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -72,7 +73,10 @@ static int run_command(const struct command *command, int argc, char **argv)
     } else if (config_assemble(&config, detectors, &arguments.config, &error) < 0) {
         if (!command->wraps_a_command)
             return fail("%s", error.text);
+        /* A broken pipe on stderr must not keep the command from running. */
+        sighandler_t earlier = signal(SIGPIPE, SIG_IGN);
         fail("%s; going on with the defaults", error.text);
+        signal(SIGPIPE, earlier);
         config_init(&config, detectors);
     }
     int status = command->run(&arguments, &config);

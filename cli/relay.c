@@ -1,8 +1,11 @@
 /* Gets each signal to the command exactly once. */
 #include "relay.h"
 
+#include <fcntl.h>
 #include <nodelag/alloc.h>
 #include <nodelag/clock.h>
+#include <nodelag/reader.h>
+#include <nodelag/scan.h>
 #include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -32,8 +35,35 @@ void relay_hear_witness(struct relay *relay, int timeout_ms)
     ssize_t count = recv(relay->witness_fd, signals, sizeof signals, MSG_DONTWAIT);
     if (count <= 0)
         fd_release(&relay->witness_fd);
-    for (ssize_t i = 0; i < count; i++)
+    for (ssize_t i = 0; i < count; i++) {
         relay->witnessed_ns[signals[i] % NSIG] = clock_ns(CLOCK_MONOTONIC);
+        relay->was_found_pending[signals[i] % NSIG] = false;
+    }
+}
+
+static bool is_pending_in(int pid, int number)
+{
+    CLEANUP(reader_free) struct reader reader = READER_INIT;
+    const char *text;
+    if (number > 64 || reader_set_root(&reader, NULL) < 0 ||
+        reader_read(&reader, &text, "proc/%d/status", pid) < 0)
+        return false;
+    FOR_EACH_LINE(line, text)
+        if (word_is(scan_word(&line), "ShdPnd:"))
+            return strtoull(line, NULL, 16) >> (number - 1) & 1;
+    return false;
+}
+
+/*
+ * A watcher that is in a long tick, starved or stopped has its copy still waiting. That counts only once,
+ * since it is worse to lose a signal than to repeat one.
+ */
+static bool awaits_witness(struct relay *relay, int number)
+{
+    if (relay->was_found_pending[number] || !is_pending_in(relay->watcher, number))
+        return false;
+    relay->was_found_pending[number] = true;
+    return true;
 }
 
 static bool went_to_the_group(struct relay *relay, const struct signalfd_siginfo *signal)
@@ -45,12 +75,14 @@ static bool went_to_the_group(struct relay *relay, const struct signalfd_siginfo
     if (signal->ssi_code == SI_KERNEL && from_terminal)
         return true;
 
-    int64_t came_ns = clock_ns(CLOCK_MONOTONIC), left_ns;
+    int64_t came_ns = clock_ns(CLOCK_MONOTONIC), left_ns = SAME_SIGNAL_WITHIN_NS;
     while (relay->witnessed_ns[number] <= came_ns - SAME_SIGNAL_WITHIN_NS) {
-        if (relay->witness_fd < 0 ||
-            (left_ns = came_ns + SAME_SIGNAL_WITHIN_NS - clock_ns(CLOCK_MONOTONIC)) <= 0)
+        if (relay->witness_fd < 0 || left_ns <= 0)
             return false;
-        relay_hear_witness(relay, (int)(left_ns / NS_PER_MS) + 1);
+        left_ns = came_ns + SAME_SIGNAL_WITHIN_NS - clock_ns(CLOCK_MONOTONIC);
+        if (left_ns <= 0 && awaits_witness(relay, number))
+            return true;
+        relay_hear_witness(relay, left_ns > 0 ? (int)(left_ns / NS_PER_MS) + 1 : 0);
     }
     return true;
 }
@@ -61,11 +93,11 @@ static void pass_on(struct relay *relay, const struct signalfd_siginfo *signal)
     if (number == SIGTSTP || number == SIGTTIN || number == SIGTTOU || number == SIGCONT)
         relay->stop_request = number == SIGCONT ? 0 : number;
 
-    /* A command that has made a group of its own would, without us, be leading ours. */
+    /* A command that has made a group of its own would, without us, be leading the one that we lead. */
     int group = getpgid(relay->command);
     if (!went_to_the_group(relay, signal))
         kill(relay->command, number);
-    else if (group == relay->command)
+    else if (group == relay->command && getpgrp() == getpid())
         kill(-group, number);
 }
 
@@ -87,6 +119,12 @@ void relay_suffer(int number)
     sigprocmask(SIG_BLOCK, &only, NULL);
 }
 
+static bool leads_the_foreground(void)
+{
+    CLEANUP(fd_release) int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    return terminal >= 0 && tcgetpgrp(terminal) == getpid();
+}
+
 /* Reaps the job's orphans too. Returns whether the command has ended. */
 static bool reap(struct relay *relay, int *wait_status)
 {
@@ -97,6 +135,9 @@ static bool reap(struct relay *relay, int *wait_status)
         if (pid != relay->command)
             continue;
         relay->command_is_stopped = WIFSTOPPED(status);
+        /* An editor stops itself, and only a shell that sees us stop takes the terminal back. */
+        if (WIFSTOPPED(status) && !relay->stop_request && leads_the_foreground())
+            relay->stop_request = SIGTSTP;
         *wait_status = status;
         if (has_ended)
             return true;

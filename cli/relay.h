@@ -13,6 +13,7 @@ struct relay {
     int command, watcher;
     int signal_fd, witness_fd; /* the second is -1 once the watcher is gone */
     int64_t witnessed_ns[NSIG];
+    bool was_found_pending[NSIG]; /* in the watcher, which has not told of it yet */
     int stop_request;
     bool command_is_stopped;
 };
@@ -28,4 +29,4 @@ void relay_pass_early_signals(struct relay *relay);
 int relay_until_command_ends(struct relay *relay);
 
 /* Takes a signal's default action ourselves. */
-void relay_suffer(int signal);
+void relay_suffer(int number);

@@ -9,6 +9,7 @@
 #include <nodelag/files.h>
 #include <nodelag/job_watch.h>
 #include <nodelag/membership.h>
+#include <nodelag/scan.h>
 #include <nodelag/text.h>
 #include <nodelag/views.h>
 #include <string.h>
@@ -24,6 +25,7 @@
 struct watcher {
     const struct arguments *arguments;
     const struct config *config;
+    int report_fd; /* the caller's descriptor that --report names, or -1 */
     struct membership membership;
     struct sampler *sampler;
     struct sample baseline; /* the start of the longer window */
@@ -83,20 +85,33 @@ static int64_t next_tick_ns(const struct watcher *watcher, int64_t tick_cost_ns)
     return now_ns + earliest_ns + interval_ns - (clock_ns(CLOCK_REALTIME) + earliest_ns) % interval_ns;
 }
 
-/* /dev/stdout, /dev/fd/3 and the like. */
-static bool names_a_descriptor(const char *path)
+/* The number that /dev/stdout, /dev/fd/3 and the like stand for, or a negative one. */
+static int descriptor_named(const char *path)
 {
-    return text_starts_with(path, "/dev/std") || text_starts_with(path, "/dev/fd/") ||
-           text_starts_with(path, "/proc/self/fd/");
+    static const char *const standard[] = {"/dev/stdin", "/dev/stdout", "/dev/stderr"};
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (text_equal(path, standard[fd]))
+            return fd;
+    if (!text_starts_with(path, "/dev/fd/") && !text_starts_with(path, "/proc/self/fd/"))
+        return -1;
+    const char *number = strrchr(path, '/') + 1;
+    return word_pid((struct word){number, strlen(number)});
 }
 
-static void write_report_file(const char *path, json_object *document)
+/* A descriptor is not opened again by name: that fails for a socket, and would not move a file's offset. */
+static int open_report_file(const struct watcher *watcher)
 {
+    const char *path = watcher->arguments->report;
+    return descriptor_named(path) >= 0 ? dup(watcher->report_fd)
+                                       : open(path, O_WRONLY | O_CREAT | O_CLOEXEC | O_TRUNC, 0666);
+}
+
+static void write_report_file(const struct watcher *watcher, json_object *document)
+{
+    const char *path = watcher->arguments->report;
     CLEANUP(buffer_free) struct buffer line = {0};
     buffer_printf(&line, "%s\n", json_text(document));
-    /* Appending, where it is a descriptor of ours: the command's output may be in that file. */
-    int fd =
-        open(path, O_WRONLY | O_CREAT | O_CLOEXEC | (names_a_descriptor(path) ? O_APPEND : O_TRUNC), 0666);
+    int fd = open_report_file(watcher);
     int status = fd < 0 ? -errno : files_write_all(fd, line.data, line.length);
     if (fd >= 0 && close(fd) < 0)
         status = -errno;
@@ -120,7 +135,7 @@ static void finish(struct watcher *watcher, int wait_status)
         view_job_ending(&out, report, watcher->arguments->verbose);
     files_write_all(STDERR_FILENO, out.text.data, out.text.length);
     if (watcher->arguments->report)
-        write_report_file(watcher->arguments->report, document);
+        write_report_file(watcher, document);
 }
 
 /* With another PID namespace's /proc, the supervisor's number would be some stranger's. */
@@ -166,9 +181,11 @@ static void watch(struct watcher_link *link, void *context)
 
 static int run(const struct arguments *arguments, const struct config *config)
 {
-    struct watcher watcher = {.arguments = arguments, .config = config};
-    return supervise(arguments->operands, watch, &watcher,
-                     arguments->report && names_a_descriptor(arguments->report));
+    /* A number that is free now would later be one of our own descriptors. */
+    int named_fd = arguments->report ? descriptor_named(arguments->report) : -1;
+    struct watcher watcher = {
+        .arguments = arguments, .config = config, .report_fd = fcntl(named_fd, F_GETFD) < 0 ? -1 : named_fd};
+    return supervise(arguments->operands, watch, &watcher, watcher.report_fd);
 }
 
 const struct command command_run = {

@@ -32,9 +32,11 @@ static void add_descriptor(const char *name, void *context)
 }
 
 /* A pipe's other end must see it close when the command closes it. Only stderr is ours to keep. */
-static void let_go_of_descriptors(int kept, int also_kept)
+static void let_go_of_descriptors(int link_fd, int signal_fd, int other_fd)
 {
     CLEANUP(buffer_free) struct buffer open_ones = {0};
+    /* These two even where /proc cannot be listed. */
+    buffer_add(&open_ones, (const char *)(const int[]){STDIN_FILENO, STDOUT_FILENO}, 2 * sizeof(int));
     struct reader reader = READER_INIT;
     if (reader_set_root(&reader, NULL) == 0)
         reader_list(&reader, add_descriptor, &open_ones, "proc/self/fd");
@@ -42,7 +44,7 @@ static void let_go_of_descriptors(int kept, int also_kept)
     for (size_t at = 0; at < open_ones.length; at += sizeof(int)) {
         int fd;
         memcpy(&fd, open_ones.data + at, sizeof fd);
-        if (fd != STDERR_FILENO && fd != kept && fd != also_kept)
+        if (fd != STDERR_FILENO && fd != link_fd && fd != signal_fd && fd != other_fd)
             close(fd);
     }
     for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
@@ -53,8 +55,11 @@ static void let_go_of_descriptors(int kept, int also_kept)
 /* If we were started with stdin closed, a new descriptor would take its number. */
 static int above_standard(int fd)
 {
-    CLEANUP(fd_release) int original = fd;
-    return fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
 }
 
 static int open_signals(void)
@@ -64,14 +69,15 @@ static int open_signals(void)
     return above_standard(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
-static void start_watcher(struct relay *relay, watcher_main *watcher, void *context, bool keeps_descriptors)
+static void start_watcher(struct relay *relay, watcher_main *watcher, void *context, int watcher_fd)
 {
     int ends[2], supervisor = getpid();
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
     CLEANUP(fd_release) int theirs = above_standard(ends[1]);
     relay->witness_fd = above_standard(ends[0]);
-    relay->watcher = fork();
+    /* Without its link a watcher would never learn of the end. */
+    relay->watcher = theirs < 0 || relay->witness_fd < 0 ? -1 : fork();
     if (relay->watcher < 0)
         fd_release(&relay->witness_fd);
     if (relay->watcher != 0)
@@ -80,8 +86,7 @@ static void start_watcher(struct relay *relay, watcher_main *watcher, void *cont
     /* Under another name, so that `pkill nodelag` is not taken for a signal to the whole job. */
     prctl(PR_SET_NAME, "lag-watcher");
     fd_release(&relay->witness_fd);
-    if (!keeps_descriptors)
-        let_go_of_descriptors(theirs, relay->signal_fd);
+    let_go_of_descriptors(theirs, relay->signal_fd, watcher_fd);
     watcher(&(struct watcher_link){theirs, relay->signal_fd, supervisor}, context);
     exit(EXIT_SUCCESS);
 }
@@ -91,12 +96,12 @@ void watcher_ready(struct watcher_link *link)
     send(link->fd, "", 1, MSG_NOSIGNAL);
 }
 
-enum watcher_event watcher_wait(struct watcher_link *link, int64_t until_ns, int *wait_status)
+enum watcher_event watcher_wait(struct watcher_link *link, int64_t until_boottime_ns, int *wait_status)
 {
     for (;;) {
         struct pollfd events[] = {{.fd = link->fd, .events = POLLIN},
                                   {.fd = link->signal_fd, .events = POLLIN}};
-        int64_t left_ns = until_ns - clock_ns(CLOCK_BOOTTIME);
+        int64_t left_ns = until_boottime_ns - clock_ns(CLOCK_BOOTTIME);
         const struct timespec left = clock_timespec(left_ns > 0 ? left_ns : 0);
         if (ppoll(events, ARRAY_LENGTH(events), &left, NULL) == 0)
             return WATCHER_TIME_IS_UP;
@@ -119,10 +124,31 @@ static void __attribute__((noreturn)) become_command(char **command, const struc
     _exit(error == ENOENT ? 127 : 126);
 }
 
+/*
+ * The child blocks every signal until we close the gate. So one that both of us got, and that we pass on as
+ * an early one, merges with the child's own copy.
+ */
+static int fork_behind_gate(int *gate)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    int child = fork();
+    *gate = ends[1];
+    if (child <= 0)
+        fd_release(gate);
+    while (child == 0 && read(ends[0], &(char){0}, 1) < 0 && errno == EINTR)
+        continue;
+    close(ends[0]);
+    return child;
+}
+
 /* The watcher's end of the link closes when it exits. */
 static void await_report(struct relay *relay, int wait_status)
 {
     bool is_told = send(relay->witness_fd, &wait_status, sizeof wait_status, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+    if (relay->watcher > 0)
+        kill(relay->watcher, SIGCONT);
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + REPORT_PATIENCE_NS;
     for (int64_t left_ns;
          is_told && relay->witness_fd >= 0 && (left_ns = deadline_ns - clock_ns(CLOCK_MONOTONIC)) > 0;)
@@ -146,7 +172,7 @@ static int end_like(int wait_status)
     return 128 + WTERMSIG(wait_status); /* PID 1 of a container cannot die of its own signal */
 }
 
-int supervise(char **command, watcher_main *watcher, void *context, bool watcher_keeps_descriptors)
+int supervise(char **command, watcher_main *watcher, void *context, int watcher_fd)
 {
     struct original_signals signals;
     sigset_t all;
@@ -155,12 +181,13 @@ int supervise(char **command, watcher_main *watcher, void *context, bool watcher
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &signals.child_action);
 
     struct relay relay = {.signal_fd = open_signals(), .witness_fd = -1, .watcher = -1};
+    int gate = -1;
     if (relay.signal_fd >= 0) {
         /* A process whose parent ends comes to us, and so stays a descendant. */
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-        start_watcher(&relay, watcher, context, watcher_keeps_descriptors);
+        start_watcher(&relay, watcher, context, watcher_fd);
         relay_hear_witness(&relay, START_PATIENCE_MS);
-        relay.command = fork();
+        relay.command = fork_behind_gate(&gate);
     }
     if (relay.signal_fd < 0 || relay.command < 0) {
         fail("cannot watch the command, so it runs alone: %s", strerror(errno));
@@ -172,7 +199,8 @@ int supervise(char **command, watcher_main *watcher, void *context, bool watcher
         become_command(command, &signals);
 
     relay_pass_early_signals(&relay);
-    let_go_of_descriptors(relay.witness_fd, relay.signal_fd);
+    fd_release(&gate);
+    let_go_of_descriptors(relay.witness_fd, relay.signal_fd, -1);
     int wait_status = relay_until_command_ends(&relay);
     await_report(&relay, wait_status);
     return end_like(wait_status);

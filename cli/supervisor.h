@@ -15,8 +15,11 @@ struct watcher_link {
 
 typedef void watcher_main(struct watcher_link *link, void *context);
 
-/* Returns the command's exit status, or dies of the signal that the command died of. */
-int supervise(char **command, watcher_main *watcher, void *context, bool watcher_keeps_descriptors);
+/*
+ * Returns the command's exit status, or dies of the signal that the command died of. The watcher has stderr,
+ * and `watcher_fd` unless that is negative.
+ */
+int supervise(char **command, watcher_main *watcher, void *context, int watcher_fd);
 
 /* Lets the command start. It starts after a second in any case. */
 void watcher_ready(struct watcher_link *link);

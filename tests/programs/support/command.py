@@ -12,10 +12,13 @@ EXIT_TROUBLE = 3
 
 # These would change the output, or reach the service manager that runs the tests.
 NOT_INHERITED = ("NO_COLOR", "NOTIFY_SOCKET", "WATCHDOG_USEC", "WATCHDOG_PID", "JOURNAL_STREAM")
+# The tests may themselves be some scheduler's job.
+SCHEDULERS = ("SLURM", "SBATCH_", "SRUN_", "PBS_", "LSB_", "FLUX_", "NHOSTS")
 
 
 def environment(extra=None):
-    return {key: value for key, value in os.environ.items() if key not in NOT_INHERITED} | (extra or {})
+    return {key: value for key, value in os.environ.items()
+            if key not in NOT_INHERITED and not key.startswith(SCHEDULERS)} | (extra or {})
 
 
 def execute(*argv, env=None, **options):
