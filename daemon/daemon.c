@@ -12,6 +12,7 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <systemd/sd-daemon.h>
 
 #define TIMER_ACCURACY_US 1 /* 0 would mean 250 ms */
@@ -215,6 +216,7 @@ static int claim_state_directory(struct daemon *daemon)
     const char *directory = daemon->config.values[CONFIG_STATE_DIR].text;
     char path[PATH_MAX];
     text_format(path, sizeof path, "%s/" CONTROL_DIRECTORY "/lock", directory);
+    umask(022); /* users must reach the control socket, whoever started us */
     int status = files_make_parents(AT_FDCWD, path);
     if (status == 0 && ((daemon->lock_fd = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600)) < 0 ||
                         flock(daemon->lock_fd, LOCK_EX | LOCK_NB) < 0))

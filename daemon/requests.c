@@ -105,6 +105,10 @@ static json_object *answer(struct request *request)
         {"start", true, answer_start},
         {"end", true, answer_end},
     };
+    /* A number would otherwise be taken for no id at all, and get another job's report. */
+    if (json_object_object_get_ex(request->message, "job", NULL) &&
+        !json_get(request->message, "job", json_type_string))
+        return refuse("a job's id is a string");
     if (strlen(json_get_text(request->message, "job")) >= sizeof request->job)
         return refuse("a job's id has at most %zu bytes", sizeof request->job - 1);
     json_copy_text(request->message, "job", request->job, sizeof request->job);

@@ -61,11 +61,20 @@ static void count_in_group(struct groups *groups, const struct sample *sample, c
     FOR_EACH_ITEM(struct group, group, groups->items, groups->count) {
         if (is_alike(sample, process, group->model)) {
             group->threads_at_work++;
+            if (process->start_ticks < group->model->start_ticks)
+                group->model = process;
             return;
         }
     }
     groups->items = alloc_grow(groups->items, &groups->capacity, groups->count + 1, sizeof *groups->items);
     groups->items[groups->count++] = (struct group){process, 1};
+}
+
+static bool is_likelier_job(const struct group *group, const struct group *other)
+{
+    if (group->threads_at_work != other->threads_at_work)
+        return group->threads_at_work > other->threads_at_work;
+    return group->model->start_ticks < other->model->start_ticks;
 }
 
 /* Of two programs that share a CPU each is the other's stray, so only the likelier job is judged: the larger
@@ -86,7 +95,7 @@ static void judge_unclaimed(struct judge *judge, bool has_job)
             judge_group(judge, is_alike, group->model);
             has_job = true;
         }
-        if (!largest || group->threads_at_work > largest->threads_at_work)
+        if (!largest || is_likelier_job(group, largest))
             largest = group;
     }
     if (!has_job && largest)

@@ -5,8 +5,10 @@
 #include <nodelag/units.h>
 #include <string.h>
 #include <time.h>
+#include <uniwidth.h>
 
-#define LIST_FORMAT "%-14s %-12s %8s%c "
+#define ID_COLUMNS 14
+#define LIST_FORMAT " %-12s %8s%c "
 
 static void write_headline(struct terminal *out, const struct job_report *report)
 {
@@ -97,8 +99,8 @@ void view_job_ending(struct terminal *out, const struct job_report *report, bool
 void view_job_heading(struct terminal *out, bool has_jobs)
 {
     if (has_jobs)
-        buffer_printf(&out->text, LIST_FORMAT "%-8s%s\n", "JOB", "STARTED", "TIME", ' ', "VERDICT",
-                      " FINDINGS");
+        buffer_printf(&out->text, "%-*s" LIST_FORMAT "%-8s%s\n", ID_COLUMNS, "JOB", "STARTED", "TIME", ' ',
+                      "VERDICT", " FINDINGS");
     else
         buffer_add_text(&out->text, "The daemon has seen no job.\n");
 }
@@ -111,7 +113,10 @@ void view_job_line(struct terminal *out, const struct job_line *job)
         localtime_r(&(time_t){(time_t)job->started_unix_seconds}, &local))
         strftime(started, sizeof started, "%b %d %H:%M", &local);
 
-    buffer_printf(&out->text, LIST_FORMAT, job->id, started, SECONDS(job->seconds), job->running ? '+' : ' ');
+    /* An id is never cut, since 'nodelag report' needs all of it. A long one gets a line of its own. */
+    int room = ID_COLUMNS - u8_strwidth((const uint8_t *)job->id, "UTF-8");
+    buffer_printf(&out->text, "%s%s%*s", job->id, room < 0 ? "\n" : "", room < 0 ? ID_COLUMNS : room, "");
+    buffer_printf(&out->text, LIST_FORMAT, started, SECONDS(job->seconds), job->running ? '+' : ' ');
     write_verdict_word(out, job->verdict, job->findings[0] ? 9 : 0);
     terminal_paragraph(out, "", "                                               ", "%s", job->findings);
 }

@@ -9,6 +9,7 @@ import pytest
 
 pytest.register_assert_rewrite("programs.support")
 
+from .support.cgroups import Cgroups  # noqa: E402
 from .support.command import Command, output_of  # noqa: E402
 from .support.daemon import Daemon  # noqa: E402
 from .support.machine import Machine  # noqa: E402
@@ -38,6 +39,12 @@ def machine(tmp_path):
 def network():
     with private_network() as namespace:
         yield namespace
+
+
+@pytest.fixture
+def cgroups():
+    with contextlib.ExitStack() as directories, contextlib.ExitStack() as processes:
+        yield Cgroups(directories, processes)
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ import json
 import re
 import signal
 import subprocess
+import urllib.parse
 from collections import namedtuple
 
 from .command import assert_no_sanitizer_report, environment
@@ -74,6 +75,20 @@ class Daemon:
         reply = self.get("/v1/status")
         assert reply.status == 200
         return json.loads(reply.text)
+
+    def jobs(self):
+        """The summaries, by id."""
+        return {job["id"]: job for job in json.loads(self.get("/v1/jobs").text)["jobs"]}
+
+    def job(self, job_id):
+        """Its report, or None."""
+        reply = self.get("/v1/jobs/" + urllib.parse.quote(job_id, safe=""))
+        assert reply.status in (200, 404)
+        return json.loads(reply.text) if reply.status == 200 else None
+
+    def wait_for_job(self, job_id, condition=lambda report: True):
+        return self.wait_for(lambda: (report := self.job(job_id)) and condition(report) and report,
+                             f"job {job_id}")
 
     def samples(self):
         """How many samples it has begun."""
