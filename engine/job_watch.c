@@ -108,7 +108,8 @@ static void note_threads(struct job_watch *watch, const struct workload *workloa
         if (!activity_is_busy(activity))
             continue;
         const char *command = activity->member->process->command;
-        watch->saw_work |= !is_launcher(command) && activity->run_seconds >= 0.1;
+        /* Waiting counts, or a rank would go unseen just because it is starved. */
+        watch->saw_work |= !is_launcher(command) && activity->run_seconds + activity->wait_seconds >= 0.1;
         double wait_seconds = activity->thread->wait_ns / NS_PER_SECOND;
         if (!(wait_seconds <= job->longest_wait_seconds) && !is_launcher(command)) {
             job->longest_wait_seconds = wait_seconds;
