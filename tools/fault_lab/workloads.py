@@ -40,7 +40,7 @@ def _app(steps: int, allgathers: int, pingpongs: int, kiloflops: int, **more: in
     return dict(steps=steps, allgathers=allgathers, pingpongs=pingpongs, kiloflops=kiloflops, **more)
 
 
-SHM = Workload("shm", _app(1000, 35, 700, 1200))
+SHM = Workload("shm", _app(1200, 35, 700, 1200))
 SHM_UNBOUND = replace(SHM, name="shm-unbound", bound=False)
 TCP = Workload("tcp", _app(1000, 5, 25, 1400), tcp=True)
 TCP_UNBOUND = replace(TCP, name="tcp-unbound", bound=False)
