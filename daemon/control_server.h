@@ -14,5 +14,5 @@ struct control_server;
 
 /* The caller holds the state directory's lock. Logs what goes wrong. */
 int control_server_start(sd_event *event, const char *state_directory, control_handler *handler,
-                         void *context, struct control_server **server);
+                         void *context, struct control_server **out);
 void control_server_stop(struct control_server *server);
