@@ -1,1 +1,162 @@
 nodelag(1)
+
+# NAME
+
+nodelag - tell whether a node slows its jobs, why, and what to do
+
+# SYNOPSIS
+
+*nodelag* _COMMAND_ [_OPTIONS_]++
+*nodelag --version*
+
+# DESCRIPTION
+
+An MPI job runs at the pace of its slowest node. *nodelag* reads the kernel's
+counters and gives a verdict, with evidence and a remedy.
+
+A finding is _harm_ when a counter shows work being delayed or misplaced, and a
+_risk_ when the node's state would hurt a job. The verdict is *slowed* if there
+is harm, *at_risk* if there are only risks, *clean* if no cause was found among
+those that were checked, and *unknown* if nothing could be checked. GPUs, memory
+bandwidth and switches are not examined.
+
+Only *jobs* and *report* need *nodelagd*(8). No command needs root.
+
+# COMMON OPTIONS
+
+Options go after the command.
+
+*--json*
+	Print JSON, on one line.
+
+*--config* _FILE_
+	Read _FILE_ and the conf.d beside it. See *nodelag.conf*(5).
+
+*--state-dir* _DIR_
+	The daemon's state directory.
+
+*-h*, *--help*
+	Show the command's help.
+
+# COMMANDS
+
+## run
+
+*nodelag run* [_OPTIONS_] -- _COMMAND_ [_ARGUMENT_...]
+
+Runs _COMMAND_ and prints the verdict on stderr, in one line if the job was
+clean. The job is the command's descendants and, inside a Slurm job, the rest of
+that job on this node. Its input, output, terminal, signals and exit status are
+as they would be without nodelag, and a failure in nodelag does not end it.
+
+*--report* _FILE_
+	Also write the report to _FILE_, as JSON.
+
+*-v*, *--verbose*
+	Give the full report even for a clean job, with the evidence and why each
+	cause was not checked.
+
+## check
+
+Diagnoses the node and whatever is busy on it now. It prints the verdict, each
+finding, a bar for each NUMA node's memory, and what could not be checked.
+
+*--duration* _TIME_
+	How long to watch, from 100ms to 24h. The default is 2s.
+
+*--root* _DIR_
+	Read a captured tree instead of this machine. One tree is a snapshot, which
+	cannot show harm. Give two, the earlier first, for a window.
+
+*--fail-on* _IDS_
+	Exit by the listed findings only. *node* stands for all that the node owns,
+	except ib_congestion and filesystem_stall, which draining would not cure.
+	*job* stands for all that a job's user can mend.
+
+*--capture* _DIR_
+	Save both samples, as _DIR_/before and _DIR_/after. _DIR_ must be new or
+	empty. They hold the names of processes, and the command lines of busy ones.
+
+*-v*, *--verbose*
+	Show the evidence, and why each cause was not checked.
+
+## jobs
+
+Lists the jobs that the daemon has seen, oldest first, with their verdicts. A +
+after the time marks one that is still running.
+
+## report
+
+*nodelag report* [_JOB_]
+
+Shows the daemon's report on _JOB_: by default the job that you are in, or else
+your latest. Only its owner and root may read it.
+
+*-v*, *--verbose*
+	Show the evidence, and why each cause was not checked.
+
+## explain
+
+*nodelag explain* [_FINDING_]
+
+Gives a finding's evidence, look-alikes, remedy and thresholds, or lists them
+all.
+
+## metrics
+
+Prints one sample as Prometheus text.
+
+*--root* _DIR_
+	Read a captured tree.
+
+*--list*
+	Describe every metric instead.
+
+## capture
+
+*nodelag capture* _DIR_
+
+Copies the files of one sample into _DIR_, which must be new or empty, for
+*--root* or a support ticket.
+
+*--root* _DIR_
+	Copy from this tree instead of this machine.
+
+## config
+
+Shows the settings in force, and where each came from.
+
+*--defaults*
+	Print a commented file of every default instead.
+
+# EXIT STATUS
+
+*check* exits as a Nagios or NHC check does: 0 clean, 1 at risk, 2 slowed, and
+3 if it could not check or the usage is wrong.
+
+*run* exits as its command did, and dies of the same signal if that died of one.
+It gives 127 if the command was not found, 126 if it could not be run, and 3 for
+bad usage.
+
+The others exit with 0, or with 3 on any failure.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If set and not empty, nothing is coloured. Colour is used only on a terminal.
+
+*SLURM_JOB_ID*, *PBS_JOBID*, *LSB_JOBID*, *FLUX_JOB_ID*
+	The job that *run* and *report* are in.
+
+# EXAMPLES
+
+```
+nodelag run -- mpirun -n 64 ./app
+nodelag check --fail-on node
+nodelag check --capture ticket
+nodelag check --root ticket/before --root ticket/after
+```
+
+# SEE ALSO
+
+*nodelag.conf*(5), *nodelagd*(8)

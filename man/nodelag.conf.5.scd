@@ -1,1 +1,98 @@
 nodelag.conf(5)
+
+# NAME
+
+nodelag.conf - settings of nodelag and nodelagd
+
+# DESCRIPTION
+
+nodelag reads /etc/nodelag/nodelag.conf, and then the files in the conf.d beside
+it whose names end in .conf, in alphabetical order. The last value wins, and
+options on the command line win over all. Every file and setting is optional.
+(A build with another sysconfdir reads from there.) conf.d must belong to root,
+to the user, or to the owner of the main file.
+
+*nodelag config* shows what is in force and where it came from, and *nodelag
+config --defaults* prints every default with its reason.
+
+A bad setting is refused with its file and line. *nodelagd* then does not start
+or, on a reload, keeps its old settings. *nodelag run* warns and uses the
+defaults, so that the job still runs.
+
+# SYNTAX
+
+A file is UTF-8 text of up to 10,000 lines, each under 198 bytes unless it is a
+comment. A line is a *[section]*, a _key_ = _value_, or a comment that starts with
+# or ;. A comment may follow a value after a blank; quote a value that holds one.
+Names may be in any case, and a hyphen may stand for an underscore.
+
+Times
+	500ms, 5s, 2m, 1h. A bare number is seconds.
+
+Sizes
+	512KiB, 64MiB, 2G. Every unit is a power of 1024.
+
+Percentages
+	10%, 0.1%. The sign is required.
+
+Numbers
+	20, 0.5. Commas and thousands separators are refused.
+
+Switches
+	yes or no; also true, false, on, off, 1 and 0.
+
+# [daemon]
+
+*interval* = 5s
+	The time between samples, from 100ms to 1h. Samples fall on multiples of it
+	by the wall clock.
+
+*listen* = 127.0.0.1:10477
+	Where HTTP is served: _HOST_:_PORT_, [_IPV6_]:_PORT_, or :_PORT_ for every
+	address.
+
+*state_dir* = /run/nodelag
+	The daemon's own directory. A change takes a restart.
+
+*hold_samples* = 12
+	A finding ends after this many samples in a row without it.
+
+# [jobs]
+
+*cgroup_pattern* =
+	For schedulers other than Slurm: an extended regular expression that matches
+	a job's cgroup path, as /proc/PID/cgroup gives it. Its first group is the
+	job's id.
+
+*least_delay* = 300ms
+	A finding that cost a job less than this is negligible. It is listed, and
+	does not count toward the verdict.
+
+*least_delay_share* = 5%
+	So is one that cost less than a minute and less than this share of the job's
+	time.
+
+# [finding.ID]
+
+*enabled* = yes
+	With no, the cause is listed as unchecked.
+
+*nodelag explain* _ID_ lists each finding's thresholds, with their reasons.
+
+# EXAMPLE
+
+```
+[daemon]
+listen = :10477
+
+[jobs]
+cgroup_pattern = ^/pbs_jobs.service/jobid/([^/]+)
+
+[finding.ib_link_degraded]
+expected_ports = mlx5_0:1
+least_gigabits = 200
+```
+
+# SEE ALSO
+
+*nodelag*(1), *nodelagd*(8)

@@ -1,1 +1,97 @@
 nodelagd(8)
+
+# NAME
+
+nodelagd - sample a node, track its jobs and findings, and serve them
+
+# SYNOPSIS
+
+*nodelagd* [_OPTIONS_]
+
+# DESCRIPTION
+
+*nodelagd* samples the node at each interval, runs the detectors of
+*nodelag*(1) for the node and for each job, and serves the results. It stays in
+the foreground, needs no privilege, and writes only in its state directory.
+
+A finding starts with the first sample that shows it, or with the second in a
+row for those that spikes could fake. It ends after *hold_samples* samples
+without it.
+
+Under systemd it reports readiness, and feeds the watchdog only while samples
+are being finished.
+
+# OPTIONS
+
+These override *nodelag.conf*(5), also after a reload.
+
+*--config* _FILE_
+	Read _FILE_ and the conf.d beside it.
+
+*--listen* _HOST_:_PORT_
+	Serve HTTP here. Port 0 takes a free port, which is logged.
+
+*--interval* _TIME_
+	The time between samples.
+
+*--state-dir* _DIR_
+	Keep the lock and the control socket here. One daemon can use a directory.
+
+*--root* _DIR_
+	Read this tree instead of the machine. Time comes from its proc/uptime.
+
+*--version*, *-h*, *--help*
+	Show the version, or the help.
+
+# HTTP
+
+It is read-only and has no authentication. It gives no names of users, processes
+or paths. A request is answered from the last sample, and reads nothing.
+
+*/metrics*
+	Prometheus text, version 0.0.4.
+
+*/healthz*
+	200 while samples are on time, and otherwise 503.
+
+*/v1/status*
+	The node's report as JSON, with the findings of its running jobs.
+
+*/v1/jobs*, */v1/jobs/*_ID_
+	The jobs with their verdicts, and one job's report.
+
+A connection is closed after 10 s of silence. Beyond 192 connections, a new one
+displaces the oldest.
+
+# SIGNALS
+
+*SIGHUP*
+	Reload the configuration. If it is bad, the error is logged and the old
+	settings stay.
+
+*SIGTERM*, *SIGINT*
+	Stop.
+
+# JOURNAL
+
+Each change of a finding is one entry, with the fields NODELAG_FINDING,
+NODELAG_SEVERITY, NODELAG_OWNER, NODELAG_SUBJECT and NODELAG_REMEDY. Outside
+systemd it is a line on stderr. Its MESSAGE_ID is:
+
+*4f1c0d9e6b7a4c52a3e8d51b9f20c6a7*
+	A finding started.
+
+*b82e57a1c3d94f06915c7e4a0d6f38b2*
+	It changed between risk and harm.
+
+*e6039a4d72b8415fb0c1f8d25a9e7c34*
+	It ended.
+
+# EXIT STATUS
+
+0 after a signal to stop; 3 for bad usage, a bad setting or a bad *--root*; and 1
+for any other failure, such as a busy port.
+
+# SEE ALSO
+
+*nodelag*(1), *nodelag.conf*(5)
