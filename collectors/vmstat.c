@@ -19,6 +19,7 @@ static const struct scan_key keys[] = {
     PART("allocstall_normal", allocation_stalls),
     PART("allocstall_movable", allocation_stalls),
     PART("allocstall_device", allocation_stalls),
+    KEY("zone_reclaim_success", node_reclaims),
     KEY("slabs_scanned", slab_objects_scanned),
     KEY("oom_kill", oom_kills),
     KEY("compact_stall", compaction_stalls),

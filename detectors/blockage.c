@@ -5,6 +5,7 @@
 #include <nodelag/detectors.h>
 
 #define FREELY_FROM_RUN_SHARE 0.8
+#define TELLING_SHARE_OF_LOOKS 0.4
 
 /* A thread that writes in the background is meant to block. */
 static bool works_for_a_running_process(const struct workload *job, const struct activity *helper)
@@ -21,7 +22,9 @@ double blockage_of(const struct inquiry *inquiry, const struct activity *activit
 {
     double share = inquiry_threshold(inquiry, BLOCKAGE_SHARE);
     double off_seconds = activity->seconds - activity->run_seconds - activity->wait_seconds;
-    if (!(activity->blocked_looks >= value_max(2, share * activity->looks)) ||
+    /* The time off the CPU is exact. The few looks have only to show that it was not sleep. */
+    double looks_off = activity->looks * off_seconds / activity->seconds;
+    if (!(activity->blocked_looks >= value_max(2, TELLING_SHARE_OF_LOOKS * looks_off)) ||
         off_seconds < share * activity->seconds || works_for_a_running_process(inquiry->job, activity))
         return 0;
     return off_seconds;

@@ -1,6 +1,8 @@
 /* Allocations stop to reclaim memory themselves. */
 #include <nodelag/detectors.h>
 
+#define MOST_PAGES_A_STALL 4096
+
 enum {
     SCANNED_PAGES,
     PRESSURE
@@ -15,6 +17,13 @@ static const struct setting thresholds[] = {
         {"pressure", SETTING_PERCENT, "10%",
          "Memory PSI at which less reclaim counts too, since it is slow or its pages are needed again."},
 };
+
+/* Node reclaim scans without counting a stall. */
+static bool is_node_reclaim(const struct inquiry *inquiry, double scanned, double stalls, double reclaims)
+{
+    const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
+    return settings->zone_reclaim_mode > 0 && reclaims != 0 && value_or(stalls, 0) * 1000 < scanned;
+}
 
 static void detect(struct inquiry *inquiry)
 {
@@ -33,7 +42,15 @@ static void detect(struct inquiry *inquiry)
     double stalls = RISE(before, after, allocation_stalls), refaulted = RISE(before, after, refaulted_pages);
     double evicted = RISE(before, after, kswapd_reclaimed_pages);
     bool is_pressed = pressure >= inquiry_threshold(inquiry, PRESSURE);
-    bool is_direct = scanned >= many || (is_pressed && scanned > 0 && stalls > 0);
+    const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
+    bool by_node_reclaim = is_node_reclaim(inquiry, scanned, stalls, RISE(before, after, node_reclaims));
+    if (scanned >= many && !by_node_reclaim)
+        inquiry_wants_value(inquiry, stalls + (stalls > 0 ? 0 : settings->zone_reclaim_mode),
+                            "allocstall or zone_reclaim_mode");
+
+    /* Recent kernels count a cgroup's reclaim at its own limit in pgscan_direct too, but never as a stall. */
+    double scanned_for_node = by_node_reclaim ? scanned : value_min(scanned, stalls * MOST_PAGES_A_STALL);
+    bool is_direct = scanned_for_node >= many || (is_pressed && scanned > 0 && stalls > 0);
     bool is_thrashing = is_pressed && evicted >= many && refaulted >= evicted / 2;
     if (!is_direct && !is_thrashing)
         return;
@@ -48,9 +65,7 @@ static void detect(struct inquiry *inquiry)
     if (pressure >= 0.01)
         finding_summary(finding, ", and tasks waited for memory %s of the time", PERCENT(pressure));
 
-    /* Node reclaim scans without counting a stall. */
-    const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
-    if (is_direct && settings->zone_reclaim_mode > 0 && value_or(stalls, 0) * 1000 < scanned) {
+    if (is_direct && by_node_reclaim) {
         finding_summary(finding, ", because zone_reclaim_mode is %.0f", settings->zone_reclaim_mode);
         finding_remedy(finding,
                        "Drop caches between jobs, so that there is nothing to reclaim. Or set 'sysctl "
@@ -75,7 +90,7 @@ const struct detector detector_memory_reclaim_stall = {
         "When free memory runs out faster than kswapd makes more, or zone_reclaim_mode forbids the next "
         "NUMA node, the allocating thread evicts pages itself. The evidence is pgscan_direct rising, or "
         "memory PSI together with direct reclaim or with evicted files being read straight back.",
-    .quiet_on = "kswapd at work in the background; pressure inside one cgroup.",
+    .quiet_on = "kswapd at work in the background; reclaim and pressure inside one cgroup.",
     .remedy = "Leave the node more free memory, drop caches between jobs, or set vm.zone_reclaim_mode=0.",
     THRESHOLDS(thresholds),
     .detect = detect,

@@ -9,8 +9,9 @@ enum {
 };
 #define BLOCKAGE_THRESHOLD \
     { \
-        "blocked_share", SETTING_PERCENT, "40%", \
-            "Of the looks at a thread, at least two of them. Every job waits for I/O now and then." \
+        "blocked_share", SETTING_PERCENT, "30%", \
+            "Of the time, off the CPU, for a thread that was found blocked at least twice. Every job waits " \
+            "for I/O now and then." \
     }
 
 #define OFF_THE_CPU "off the CPU"

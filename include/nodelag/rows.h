@@ -23,6 +23,7 @@ struct memory {
 struct vmstat {
     double faults, major_faults, refaulted_pages;
     double direct_scanned_pages, direct_reclaimed_pages, kswapd_scanned_pages, kswapd_reclaimed_pages;
+    double node_reclaims; /* since Linux 6.12 */
     double allocation_stalls, slab_objects_scanned, oom_kills;
     double compaction_stalls, compaction_failures;
     double thp_faults, thp_fallbacks, thp_charge_fallbacks;

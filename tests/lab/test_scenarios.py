@@ -1,6 +1,7 @@
 """Every scenario once, at its strongest. Nothing here looks at a time, so it needs no baselines."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -26,6 +27,9 @@ def lab(nodelag_release):
 def test_report_is_right(lab, scenario):
     reason = unavailable_reason(scenario)
     require(reason is None, reason)
+    counts_output_drops = "OutTransmits" in Path("/proc/net/snmp").read_text()
+    require(counts_output_drops or scenario.name != "container-stalls-output",
+            "before Linux 6.7, packets dropped on output are not counted")
     run = lab.run(scenario, seed=None)
     details = json.dumps({"staged": run.choices, "counters": run.counters, "report": run.report}, indent=1)
 

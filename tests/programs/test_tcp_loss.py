@@ -1,8 +1,11 @@
 """Real packet loss in a network namespace is named, its look-alikes are not, and the capture agrees."""
 
 from collections import Counter
+from pathlib import Path
 
 import pytest
+
+from prerequisites import require
 
 from .support import traffic
 from .support.command import findings
@@ -27,6 +30,8 @@ def watch(cli, tmp_path):
 
 @pytest.mark.parametrize("chain", ["input", "output"])
 def test_loss_that_stalls_a_ping_pong_is_harm(network, watch, chain):
+    require(chain == "input" or "OutTransmits" in Path("/proc/net/snmp").read_text(),
+            "before Linux 6.7, packets dropped on output are not counted")
     with traffic.ping_pong(pairs=16):
         network.drop(chain, SOME_PACKETS)
         report, rises = watch()

@@ -45,7 +45,7 @@ const struct kernel_file kernel_files[] = {
      "HugePages_Total:      24\n"
      "HugePages_Free:       20\n"
      "Hugepagesize:       2048 kB\n"},
-    {"proc/vmstat", 23,
+    {"proc/vmstat", 24,
      "nr_written 120\n"
      "workingset_refault_anon 5\nworkingset_refault_file 101\n"
      "pswpin 102\npswpout 103\n"
@@ -54,7 +54,7 @@ const struct kernel_file kernel_files[] = {
      "pgsteal_kswapd 105\npgsteal_direct 106\npgscan_kswapd 107\npgscan_direct 108\n"
      "pgscan_direct_throttle 9\nslabs_scanned 109\ndrop_pagecache 110\ndrop_slab 111\noom_kill 112\n"
      "numa_pte_updates 113\nnuma_hint_faults 114\nnuma_hint_faults_local 9\nnuma_pages_migrated 115\n"
-     "compact_stall 116\ncompact_fail 117\n"
+     "zone_reclaim_success 121\ncompact_stall 116\ncompact_fail 117\n"
      "thp_fault_alloc 118\nthp_fault_fallback 119\nthp_fault_fallback_charge 12\n"},
     {"proc/schedstat", 9,
      "version 15\ntimestamp 4296142\n"

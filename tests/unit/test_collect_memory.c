@@ -40,6 +40,7 @@ TREE_TEST(vmstat_sums_the_stalls_of_every_zone)
         .refaulted_pages = 101,
         .swapped_in_pages = 102,
         .swapped_out_pages = 103,
+        .node_reclaims = 121,
         .allocation_stalls = 4321,
         .faults = 9876543210,
         .major_faults = 104,

@@ -168,6 +168,16 @@ MACHINE_TEST(a_wait_for_a_local_disk_is_not_laid_to_a_server_with_requests_in_fl
     expect_harm(m, "writeback_stall", "");
 }
 
+MACHINE_TEST(a_rank_that_is_off_the_cpu_half_the_time_need_not_be_caught_blocked_as_often)
+{
+    stage_flushing_writer(m);
+    block_rank(m, RANK_0, 0.53, 2);
+    assert_contains(expect_harm(m, "writeback_stall", "")->summary, "blocked in 2 of 6 looks");
+    /* One that is hardly ever on it, and seldom blocked, sleeps. */
+    block_rank(m, RANK_0, 0.01, 2);
+    expect_quiet(m, "writeback_stall");
+}
+
 MACHINE_TEST(brief_waits_for_a_slow_server_are_quiet)
 {
     stage_slow_nfs(m);

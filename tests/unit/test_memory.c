@@ -29,10 +29,21 @@ MACHINE_TEST(zone_reclaim_mode_is_named_when_it_is_the_reason)
 {
     fill_with_cache(m, 0, 400 * MIB);
     settings_in(m->after)->zone_reclaim_mode = 1;
+    vmstat_in(m->before)->node_reclaims = vmstat_in(m->after)->node_reclaims = ABSENT; /* Linux 6.1 */
     vmstat_in(m->after)->direct_scanned_pages += 68000;
     const struct finding *finding = expect_harm(m, "memory_reclaim_stall", "");
     assert_contains(finding->summary, "because zone_reclaim_mode is 1");
     assert_contains(finding->remedy, "vm.zone_reclaim_mode=0");
+}
+
+MACHINE_TEST(a_cgroups_own_reclaim_is_quiet_where_it_counts_as_direct)
+{
+    vmstat_in(m->after)->direct_scanned_pages += 175472;
+    expect_quiet(m, "memory_reclaim_stall");
+    settings_in(m->after)->zone_reclaim_mode = 1;
+    expect_quiet(m, "memory_reclaim_stall");
+    vmstat_in(m->after)->node_reclaims += 2000;
+    assert_contains(expect_harm(m, "memory_reclaim_stall", "")->summary, "because zone_reclaim_mode is 1");
 }
 
 MACHINE_TEST(zone_reclaim_mode_is_not_named_for_a_real_shortage)
