@@ -152,9 +152,10 @@ void diagnose_merge(struct report *node, const struct report *job, const struct 
             !(coverage->checked && (coverage->unchecked_reason[0] || !job->coverage[i].checked)))
             *coverage = job->coverage[i];
     }
+    /* A window can be too short to hold the least delay at all. */
+    double least_seconds = value_min(config->values[CONFIG_LEAST_DELAY].number, job->window_seconds / 3);
     FOR_EACH_ITEM(const struct finding, finding, job->findings, job->finding_count) {
-        bool is_negligible =
-            finding->delay_seconds > 0 && finding->delay_seconds < config->values[CONFIG_LEAST_DELAY].number;
+        bool is_negligible = finding->delay_seconds > 0 && finding->delay_seconds < least_seconds;
         if (finding->detector->detect_job && !is_negligible)
             merge_finding(node, finding);
     }
