@@ -52,19 +52,21 @@ void job_book_end(struct job_book *book, struct book_entry *entry, int64_t now_n
     text_copy(book->last_ended, sizeof book->last_ended, job_of(entry)->id);
 }
 
+/* By when they ended: a job of three days must outlast the short ones that came and went beside it. */
 static void forget_oldest(struct job_book *book)
 {
-    size_t finished = book->count - count_running(book), kept = 0;
-    FOR_EACH_ENTRY(entry, book) {
-        if (finished > BOOK_MAX_FINISHED && !job_of(*entry)->running) {
-            job_watch_free(&(*entry)->watch);
-            free(*entry);
-            finished--;
-        } else {
-            book->entries[kept++] = *entry;
-        }
+    for (size_t finished = book->count - count_running(book); finished > BOOK_MAX_FINISHED; finished--) {
+        struct book_entry **oldest = NULL;
+        FOR_EACH_ENTRY(entry, book)
+            if (!job_of(*entry)->running && (!oldest || (*entry)->ended_ns < (*oldest)->ended_ns))
+                oldest = entry;
+        if (!oldest)
+            return;
+        job_watch_free(&(*oldest)->watch);
+        free(*oldest);
+        memmove(oldest, oldest + 1,
+                (size_t)(book->entries + --book->count - oldest) * sizeof(struct book_entry *));
     }
-    book->count = kept;
 }
 
 /* When its oldest process began, which for a job that was there before the daemon is long ago. */

@@ -93,6 +93,11 @@ def test_only_the_latest_hundred_ended_jobs_are_kept(daemon):
     daemon.wait_for_samples()
     assert [name for name in daemon.jobs() if name[0] in "lj"] == ["long", *(f"j{n}" for n in range(10, 110))]
 
+    # It began first and ends last, and so is the latest.
+    ask(daemon, 0, "end", job="long")
+    daemon.wait_for_samples()
+    assert [name for name in daemon.jobs() if name[0] in "lj"] == ["long", *(f"j{n}" for n in range(11, 110))]
+
 
 def test_nonsense_is_refused_with_a_reason(daemon):
     ask(daemon, 0, "start", job="j1", uid=OWNER)
