@@ -125,8 +125,11 @@ void inspect_transport(struct reader *reader, struct process_details *details)
 {
     const char *text;
     char path[PATH_MAX];
-    if (!details->shm_path[0] && reader_peek(reader, &text, "proc/%d/maps", details->id) == 0 &&
-        find_segment(text, path)) {
+    bool has_maps = !details->shm_path[0] && reader_peek(reader, &text, "proc/%d/maps", details->id) == 0;
+    if (has_maps)
+        details->maps_mpi = strstr(text, "/libmpi") != NULL;
+    if (has_maps && find_segment(text, path)) {
+        details->maps_mpi = 1;
         text_escape(details->shm_path, sizeof details->shm_path, path, strlen(path));
         if (reader_peek(reader, &text, "proc/%d/mountinfo", details->id) == 0)
             find_file_system(text, path, details->shm_type);
@@ -177,6 +180,7 @@ static void note_wait(const char *thread, void *context)
 void inspect_blockage(struct reader *reader, const struct sample *sample, struct process_details *details)
 {
     struct mount_search search = {sample, details};
+    details->network_mounts[0] = '\0';
     descriptors_list(reader, details->id, note_mount, &search);
     details->waits_for_nfs = 0;
     reader_list(reader, note_wait, &(struct wait_search){reader, details}, "proc/%d/task", details->id);

@@ -2,11 +2,13 @@
  */
 #include "inspect.h"
 
+#include <nodelag/clock.h>
 #include <nodelag/text.h>
 #include <nodelag/units.h>
 #include <string.h>
 
 #define DETAILS_PATH CAPTURE_EXTRAS "/details/%d"
+#define PASS_BUDGET_NS (300 * NS_PER_MS) /* the rest wait for the next tick */
 #define BUSY_SHARE 0.02
 #define BRIEFEST_GAP_NS (200 * NS_PER_MS)
 #define LONGEST_GAP_NS (300 * NS_PER_SECOND)
@@ -24,9 +26,9 @@ static const struct field {
     const char *name;
     size_t offset, text_size;
 } fields[] = {
-    NUMBER(readable),   NUMBER(rank),          NUMBER(ranks),         NUMBER(launcher),
-    NUMBER(holds_rdma), NUMBER(memlock_bytes), NUMBER(waits_for_nfs), TEXT(command_line),
-    TEXT(user),         TEXT(shm_path),        TEXT(shm_type),        TEXT(network_mounts),
+    NUMBER(readable),   NUMBER(rank),          NUMBER(ranks),         NUMBER(launcher),   NUMBER(maps_mpi),
+    NUMBER(holds_rdma), NUMBER(memlock_bytes), NUMBER(waits_for_nfs), TEXT(command_line), TEXT(user),
+    TEXT(shm_path),     TEXT(shm_type),        TEXT(network_mounts),
 };
 
 struct state {
@@ -83,7 +85,10 @@ static void inspect(struct collection *collection, const struct process *process
     if (details->readable != 1 || !is_busy)
         return;
 
-    if (is_new || collection->thorough || now_ns >= details->due_ns) {
+    if (is_new)
+        details->due_ns = 0;
+    if (collection->thorough ||
+        (now_ns >= details->due_ns && clock_ns(CLOCK_BOOTTIME) < now_ns + PASS_BUDGET_NS)) {
         int64_t gap_ns = 2 * (now_ns - (int64_t)(process->start_ticks / TICKS_PER_SECOND * NS_PER_SECOND));
         details->due_ns = now_ns + (gap_ns < BRIEFEST_GAP_NS  ? BRIEFEST_GAP_NS
                                     : gap_ns > LONGEST_GAP_NS ? LONGEST_GAP_NS

@@ -46,8 +46,7 @@ static void take_stat(struct process_table *table, struct process *process, cons
     process->minor_faults = stat->minor_faults;
     process->major_faults = stat->major_faults;
     process->resident_pages = stat->resident_pages;
-    process->cpus[0] = (int)value_or(stat->cpu, -1);
-    process->cpu_count = 1;
+    process->cpus = cpu_mask_of((int)value_or(stat->cpu, -1));
     process->seen_ns = table->now_ns;
     process->read_tick = table->tick;
 }

@@ -164,12 +164,7 @@ void threads_locate(struct process_table *table, struct process *process)
     struct listing listing = {.table = table, .process = process, .running_on = &running_on};
     reader_list(table->reader, on_located, &listing, "proc/%d/task", process->id);
     if (idset_count(&running_on) > 0)
-        process->cpu_count = 0;
-    FOR_EACH_ID(cpu, &running_on) {
-        if (process->cpu_count < ARRAY_LENGTH(process->cpus))
-            process->cpus[process->cpu_count] = cpu;
-        process->cpu_count++;
-    }
+        cpu_mask_from(&process->cpus, &running_on);
 }
 
 static bool is_worth_keeping(void *row, void *context)

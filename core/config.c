@@ -93,9 +93,8 @@ static const struct general_setting {
     [CONFIG_LEAST_DELAY_SHARE] = {"jobs",
                                   NULL,
                                   {"least_delay_share", SETTING_PERCENT, "5%",
-                                   "So is one that cost less than a minute and less than this share of the "
-                                   "job's time. Runs on a healthy "
-                                   "node differ by as much."}},
+                                   "So is one that cost less than this share of the job's time, unless it "
+                                   "cost both a minute and 1%. Runs on a healthy node differ by as much."}},
 };
 
 static const struct setting enabled_setting = {"enabled", SETTING_SWITCH, "yes", "", NULL};

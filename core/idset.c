@@ -38,6 +38,14 @@ int idset_next(const struct idset *set, int id)
     return -1;
 }
 
+struct cpu_mask cpu_mask_of(int cpu)
+{
+    struct cpu_mask mask = {0};
+    if (cpu >= 0 && cpu < 64 * (int)ARRAY_LENGTH(mask.words))
+        mask.words[cpu / 64] = UINT64_C(1) << cpu % 64;
+    return mask;
+}
+
 void cpu_mask_from(struct cpu_mask *mask, const struct idset *set)
 {
     memcpy(mask->words, set->words, sizeof mask->words);

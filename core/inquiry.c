@@ -39,6 +39,14 @@ struct finding *inquiry_report_delay(struct inquiry *inquiry, double delay_secon
     return finding;
 }
 
+void inquiry_leave_as_trace(struct inquiry *inquiry, double amount, double needed)
+{
+    struct report *report = inquiry->report;
+    struct finding *trace = report_add_trace(report, &report->findings[--report->finding_count]);
+    trace->amount = amount;
+    trace->needed = value_max(needed, 1);
+}
+
 void inquiry_checked(struct inquiry *inquiry)
 {
     inquiry->coverage->checked = true;

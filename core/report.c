@@ -86,6 +86,14 @@ struct finding *report_add_finding(struct report *report, const struct finding *
     return &report->findings[report->finding_count++];
 }
 
+struct finding *report_add_trace(struct report *report, const struct finding *trace)
+{
+    report->traces =
+        alloc_grow(report->traces, &report->trace_capacity, report->trace_count + 1, sizeof *trace);
+    report->traces[report->trace_count] = *trace;
+    return &report->traces[report->trace_count++];
+}
+
 struct coverage *report_add_coverage(struct report *report, const struct coverage *coverage)
 {
     report->coverage = alloc_grow(report->coverage, &report->coverage_capacity, report->coverage_count + 1,
@@ -176,12 +184,14 @@ void report_copy(struct report *to, const struct report *from)
 void report_clear(struct report *report)
 {
     report->finding_count = 0;
+    report->trace_count = 0;
     report->coverage_count = 0;
 }
 
 void report_free(struct report *report)
 {
     free(report->findings);
+    free(report->traces);
     free(report->coverage);
     *report = (struct report){0};
 }

@@ -197,11 +197,16 @@ void workload_permitted_cpus(const struct workload *workload, const struct sampl
 static bool has_hidden_sockets(const struct workload *workload, const char *user)
 {
     double uid = strtod(user, NULL);
-    FOR_EACH_MEMBER(member, workload)
-        if (member->process->uid == uid && member->details->readable != 1 && !member->process->gone &&
-            !text_equal(member->process->command, "slurmstepd"))
-            return true;
-    return false;
+    bool is_hidden = false;
+    FOR_EACH_MEMBER(member, workload) {
+        const struct process *process = member->process;
+        /* In a user's job, root's processes are the scheduler's, and root's sockets are the whole node's. */
+        if (uid == 0 && process->uid > 0)
+            return false;
+        is_hidden |= process->uid == uid && member->details->readable != 1 && !process->gone &&
+                     !text_equal(process->command, "slurmstepd");
+    }
+    return is_hidden;
 }
 
 struct socket_share workload_sockets(const struct workload *workload, const struct window *window)

@@ -44,6 +44,7 @@ const struct detector detector_cache_bloat = {
     .detect = detect,
     .explains = (const char *const[]){"memory_fragmentation", NULL},
     .touches = touches_by_growth,
+    .sum_up = spill_sum_up,
     .per_tick = true,
     .lasts = true,
 };

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #define SHORTEST_WAIT_SECONDS 0.05
+#define MOST_GROUPS 256       /* of threads that wait with the same affinity; each costs a pass over all */
 #define BACKGROUND_NICENESS 5 /* a thread that is this much nicer than the job's others is meant to wait */
 
 struct survey {
@@ -40,6 +41,10 @@ struct throttling throttling_of(const struct inquiry *inquiry)
     /* The kernel adds up the time of every CPU that it stopped. */
     worst.busy_cpus = value_max(value_min(busy_threads, idset_count(&used)), 1);
     worst.seconds /= worst.busy_cpus;
+    /* A parent's total includes other jobs' CPUs, and no CPU is stopped outside a throttled period. */
+    double throttled_share = value_or(value_ratio(worst.throttled_periods, worst.periods), 1);
+    worst.seconds =
+        value_min(worst.seconds, throttled_share * window_seconds(inquiry->window, TABLE_PROCESS_VIEW));
     return worst;
 }
 
@@ -147,9 +152,12 @@ bool contention_worst(struct inquiry *inquiry, contention_filter *accept, struct
             survey.least_nice = activity->thread->nice;
 
     bool found = false;
+    size_t groups = 0;
     FOR_EACH_ACTIVITY(activity, inquiry->job) {
         if (telling_wait(&survey, activity) == 0 || !is_first_of_its_affinity(&survey, activity))
             continue;
+        if (++groups > MOST_GROUPS)
+            break;
         struct contention contention;
         measure(&survey, activity, &contention);
         if (idset_count(&contention.cpus) > 0 && (!found || contention.wait_seconds > worst->wait_seconds) &&

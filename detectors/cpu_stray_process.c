@@ -3,35 +3,45 @@
 #include <nodelag/detectors.h>
 
 #define MOST_NAMED 3
+#define FIRST_USER_UID 1000
 #define YIELDING_NICENESS 10
 
 static const struct setting thresholds[] = {CONTENTION_THRESHOLD};
 
-static bool was_seen_on(const struct process *process, const struct idset *cpus)
+/* The part of the CPUs that it was seen on that are among these. */
+static double part_on(const struct process *process, const struct idset *cpus)
 {
-    for (size_t i = 0; i < process->cpu_count && i < ARRAY_LENGTH(process->cpus); i++)
-        if (idset_has(cpus, process->cpus[i]))
-            return true;
-    return process->cpu_count > ARRAY_LENGTH(process->cpus);
+    struct idset seen = {0};
+    double among = 0;
+    idset_add_mask(&seen, &process->cpus);
+    FOR_EACH_ID(cpu, &seen)
+        among += idset_has(cpus, cpu);
+    return value_or(value_ratio(among, idset_count(&seen)), 0);
 }
 
-static bool is_suspect(const struct inquiry *inquiry, const struct contention *contention,
-                       const struct process *process)
+/* How much of the contested CPUs a process took; 0 for the job's own. */
+static double share_taken(const struct inquiry *inquiry, const struct contention *contention,
+                          const struct process *process)
 {
     if (!(process->cpu_share > 0) || process->seen_ns != inquiry->after->uptime_ns ||
         workload_member(inquiry->job, process->id))
-        return false;
+        return 0;
     /* With a choice of CPUs, a much nicer process gets only those that the job leaves. */
     if (idset_count(&contention->cpus) > 1 &&
         process->nice >= contention->worst->thread->nice + YIELDING_NICENESS)
-        return false;
-    return was_seen_on(process, &contention->cpus) ||
-           was_seen_on(sample_match(inquiry->before, TABLE_PROCESSES, process), &contention->cpus);
+        return 0;
+    const struct process *earlier = sample_match(inquiry->before, TABLE_PROCESSES, process);
+    return process->cpu_share *
+           value_max(part_on(process, &contention->cpus), part_on(earlier, &contention->cpus));
 }
 
+struct suspect {
+    const struct process *process;
+    double share;
+};
+
 struct suspects {
-    const struct process *busiest[MOST_NAMED];
-    size_t count;
+    struct suspect busiest[MOST_NAMED];
     double share;
 };
 
@@ -39,14 +49,11 @@ static struct suspects find_suspects(const struct inquiry *inquiry, const struct
 {
     struct suspects suspects = {0};
     FOR_EACH_ROW(struct process, process, inquiry->after, TABLE_PROCESSES) {
-        if (!is_suspect(inquiry, contention, process))
-            continue;
-        suspects.count++;
-        suspects.share += process->cpu_share;
-        const struct process *moving = process;
-        for (size_t i = 0; moving && i < MOST_NAMED; i++) {
-            const struct process *held = suspects.busiest[i];
-            if (!held || moving->cpu_share > held->cpu_share) {
+        struct suspect moving = {process, share_taken(inquiry, contention, process)};
+        suspects.share += moving.share;
+        for (size_t i = 0; i < MOST_NAMED; i++) {
+            struct suspect held = suspects.busiest[i];
+            if (moving.share > held.share) {
                 suspects.busiest[i] = moving;
                 moving = held;
             }
@@ -95,11 +102,10 @@ static void name_suspects(const struct inquiry *inquiry, const struct suspects *
                           struct finding *finding)
 {
     char names[sizeof finding->notes->text] = "";
-    const struct process *first = suspects->busiest[0];
-    for (size_t i = 0;
-         i < MOST_NAMED && suspects->busiest[i] && suspects->busiest[i]->cpu_share >= first->cpu_share / 4;
-         i++) {
-        const struct process *process = suspects->busiest[i];
+    const struct process *first = suspects->busiest[0].process;
+    finding->culprit = first->id;
+    for (size_t i = 0; i < MOST_NAMED && suspects->busiest[i].share >= suspects->busiest[0].share / 4; i++) {
+        const struct process *process = suspects->busiest[i].process;
         const struct process_details *details = sample_match(inquiry->after, TABLE_PROCESS_DETAILS, process);
         text_append_item(names, sizeof names, "%s (pid %d", process->command, process->id);
         if (details->user[0])
@@ -107,7 +113,7 @@ static void name_suspects(const struct inquiry *inquiry, const struct suspects *
         else if (value_known(process->uid) && !process->is_kernel)
             text_append(names, sizeof names, ", uid %.0f", process->uid);
         text_append(names, sizeof names, "%s%s, %s of a CPU)", process->job[0] ? ", job " : "", process->job,
-                    PERCENT(process->cpu_share));
+                    PERCENT(suspects->busiest[i].share));
     }
     finding_private(finding, "process", names);
     finding_private(
@@ -122,11 +128,15 @@ static void name_suspects(const struct inquiry *inquiry, const struct suspects *
         finding_remedy(
             finding,
             "Two jobs share these CPUs. Confine each to its own: ConstrainCores=yes in Slurm's cgroup.conf");
+    else if (first->uid < FIRST_USER_UID)
+        finding_remedy(
+            finding,
+            "If it is a service, keep it off the ranks' cores: CPUAffinity= in its unit, or CoreSpecCount in "
+            "slurm.conf. If not, end it, or make it yield with 'renice -n 19 -p PID'");
     else
         finding_remedy(
             finding,
-            "End it with 'kill %d', or make it yield with 'renice -n 19 -p %d', and find what started it",
-            first->id, first->id);
+            "End it with 'kill PID', or make it yield with 'renice -n 19 -p PID', and find what started it");
 }
 
 static void detect_job(struct inquiry *inquiry)
@@ -142,15 +152,16 @@ static void detect_job(struct inquiry *inquiry)
     struct finding *finding = contention_report(inquiry, &contention);
     finding_evidence(finding, "foreign_cpus", contention.foreign);
     struct suspects suspects = find_suspects(inquiry, &contention);
-    if (suspects.busiest[0] && suspects.share >= enough_to_explain(inquiry, &contention)) {
+    if (suspects.busiest[0].process && suspects.share >= enough_to_explain(inquiry, &contention)) {
         finding_summary(finding, ", while %s outside the job ran there",
-                        suspects.busiest[0]->is_kernel ? "a kernel thread" : "a process");
+                        suspects.busiest[0].process->is_kernel ? "a kernel thread" : "a process");
         name_suspects(inquiry, &suspects, finding);
         return;
     }
     finding_summary(finding, ", while something outside the job ran there: %s",
-                    view->hides_others == 1 ? "/proc hides other users' processes (hidepid)"
-                                            : "interrupts, or processes too short-lived to be seen");
+                    view->hides_others == 1
+                        ? "/proc hides other users' processes (hidepid)"
+                        : "interrupts, or processes that are short-lived or outside this container");
     finding_remedy(finding, "As root, see what runs there: perf top -C %s --sort comm",
                    idset_list(&contention.cpus).text);
 }

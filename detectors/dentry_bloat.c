@@ -110,6 +110,7 @@ const struct detector detector_dentry_bloat = {
     THRESHOLDS(thresholds),
     .detect = detect,
     .touches = touches,
+    .sum_up = spill_sum_up,
     .per_tick = true,
     .lasts = true,
     .explains = (const char *const[]){"memory_reclaim_stall", NULL},

@@ -2,6 +2,9 @@
 #include <nodelag/blockage.h>
 #include <nodelag/detectors.h>
 
+/* Where the thread is not seen to wait for NFS, fewer may be anyone's, while it waits for a local disk. */
+#define TELLING_RETRANSMITS 3
+
 enum {
     ROUND_TRIP = BLOCKAGE_SHARE + 1
 };
@@ -40,7 +43,7 @@ static struct trouble trouble_of(const struct inquiry *inquiry, const struct net
                        details_use_mount(activity->member->details, after->name));
     if (after->failing_imports > 0)
         trouble.kind = TROUBLE_IMPORT;
-    else if (trouble.retransmits > 0)
+    else if (trouble.retransmits >= (activity->member->details->waits_for_nfs == 1 ? 1 : TELLING_RETRANSMITS))
         trouble.kind = TROUBLE_RESENT;
     else if (trouble.round_trip_seconds >= inquiry_threshold(inquiry, ROUND_TRIP) &&
              waited_seconds >= blocked_seconds / 2)

@@ -54,17 +54,38 @@ static void report(struct inquiry *inquiry, const struct cgroup *limiting, doubl
                    2 * limiting->limit_bytes / MIB);
 }
 
+static bool holds_a_member(const struct workload *job, const struct cgroup *cgroup)
+{
+    FOR_EACH_MEMBER(member, job)
+        if (member->process->cgroups[CONTROLLER_MEMORY] == cgroup->id)
+            return true;
+    return false;
+}
+
+/* Slurm gives each task a cgroup of its own, below the one that has the limit. */
+static double refaulted_below(struct inquiry *inquiry, const struct cgroup *limiting)
+{
+    double pages = ABSENT, hits;
+    FOR_EACH_ROW(struct cgroup, after, inquiry->after, TABLE_CGROUPS) {
+        const struct cgroup *before = sample_match(inquiry->before, TABLE_CGROUPS, after);
+        if (holds_a_member(inquiry->job, after) && limiting_cgroup(inquiry, after, &hits) == limiting)
+            pages = value_add_known(pages, RISE(before, after, refaulted_pages));
+    }
+    return pages * sample_page_bytes(inquiry->after);
+}
+
 static void detect_job(struct inquiry *inquiry)
 {
     double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW);
+    const struct cgroup *judged = NULL;
     FOR_EACH_MEMBER(member, inquiry->job) {
-        const struct cgroup *after = cgroup_of(inquiry->after, member->process, CONTROLLER_MEMORY);
         double hits;
-        const struct cgroup *limiting = limiting_cgroup(inquiry, after, &hits);
-        if (!limiting || !(hits >= inquiry_threshold_over(inquiry, HITS, seconds)))
+        const struct cgroup *limiting =
+            limiting_cgroup(inquiry, cgroup_of(inquiry->after, member->process, CONTROLLER_MEMORY), &hits);
+        if (!limiting || limiting == judged || !(hits >= inquiry_threshold_over(inquiry, HITS, seconds)))
             continue;
-        const struct cgroup *before = sample_match(inquiry->before, TABLE_CGROUPS, after);
-        double refaulted_bytes = RISE(before, after, refaulted_pages) * sample_page_bytes(inquiry->after);
+        judged = limiting;
+        double refaulted_bytes = refaulted_below(inquiry, limiting);
         inquiry_wants_value(inquiry, refaulted_bytes, "the cgroup's count of refaults");
         if (refaulted_bytes >= inquiry_threshold_over(inquiry, REFAULTED, seconds)) {
             report(inquiry, limiting, hits, refaulted_bytes, seconds);

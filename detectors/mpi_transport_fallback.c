@@ -25,7 +25,8 @@ static struct ranks survey_ranks(const struct workload *job)
     struct ranks ranks = {.total = ABSENT, .holding_rdma = ABSENT, .least_memlock_bytes = ABSENT};
     FOR_EACH_MEMBER(member, job) {
         const struct process_details *details = member->details;
-        if (!value_known(details->rank))
+        /* srun gives a rank to any program. */
+        if (!value_known(details->rank) || details->maps_mpi == 0)
             continue;
         ranks.seen++;
         ranks.total = details->ranks;
@@ -111,7 +112,8 @@ const struct detector detector_mpi_transport_fallback = {
                    "from ranks to other nodes while no rank holds an RDMA device and a port is active. A low "
                    "memlock limit "
                    "is named, and makes it the admin's. The daemon cannot check this.",
-    .quiet_on = "Nodes without RDMA; the launcher's own traffic; a job whose ranks are all on this node.",
+    .quiet_on = "Nodes without RDMA; the launcher's own traffic; tasks that map no MPI library; a job whose "
+                "ranks are all on this node.",
     .remedy = "Lift the memlock limit, or select the RDMA transport by name.",
     THRESHOLDS(thresholds),
     .detect_job = detect_job,

@@ -5,6 +5,8 @@
 
 #define FULL_BELOW_BYTES (64 * MIB)
 #define LEAST_MISPLACED_BYTES (8 * MIB)
+#define LEAST_TRACED_BYTES (2 * MIB)
+#define TRACES_FOR_HARM 10 /* times what is harm in one window */
 #define IDLE_BELOW_MEAN_SHARE 0.1
 #define IDLE_BELOW_BUSIEST_SHARE 0.5
 #define NODE_READINGS "part of a NUMA node's meminfo or numastat"
@@ -101,10 +103,21 @@ static void judge_node(struct inquiry *inquiry, const struct hoard *hoard, const
         value_max(spill.misplaced_bytes,
                   spill_displaced_bytes(inquiry->window, after->id, spill.foreign_allocations, enough));
     bool is_in_use = spill.foreign_allocations * sample_page_bytes(inquiry->after) >= enough;
-    if (spill.misplaced_bytes >= enough && value_known(spill.foreign_share))
+    if (spill.misplaced_bytes >= enough && value_known(spill.foreign_share)) {
         report(inquiry, hoard, &spill, SEVERITY_HARM);
-    else if (!hoard->harm_only && !is_in_use && cpus_are_idle(inquiry, after->id))
+    } else if (!hoard->harm_only && !is_in_use && cpus_are_idle(inquiry, after->id)) {
         report(inquiry, hoard, &spill, SEVERITY_RISK);
+    } else if (spill.misplaced_bytes >= LEAST_TRACED_BYTES) {
+        report(inquiry, hoard, &spill, SEVERITY_HARM);
+        inquiry_leave_as_trace(inquiry, spill.misplaced_bytes, TRACES_FOR_HARM * enough);
+    }
+}
+
+void spill_sum_up(struct finding *trace, double seconds)
+{
+    finding_summary(trace, "With %s full, %s of process memory went to other nodes, little by little over %s",
+                    trace->subject, BYTES(trace->amount), SECONDS(seconds));
+    finding_evidence(trace, "misplaced_bytes", trace->amount);
 }
 
 void spill_survey(struct inquiry *inquiry, const struct hoard *hoard)

@@ -76,16 +76,21 @@ static bool is_too_many(const struct inquiry *inquiry, struct loss loss, double 
                                     inquiry_threshold(inquiry, LEAST_STALLS));
 }
 
+static void describe(struct finding *finding, double stalls, double seconds)
+{
+    finding_summary(
+        finding,
+        "TCP waited for a timer %s time%s in %s to get past lost packets; such a wait often lasts 0.2 s",
+        COUNT(stalls), units_plural(stalls), SECONDS(seconds));
+    finding_evidence(finding, "stalls", stalls);
+}
+
 static struct finding *report(struct inquiry *inquiry, enum severity severity, struct loss loss,
                               double seconds)
 {
     struct finding *finding = inquiry_report(inquiry, severity);
     finding->weight = value_min(loss.stalls * STALL_SECONDS / seconds, 1);
-    finding_summary(
-        finding,
-        "TCP waited for a timer %s time%s in %s to get past lost packets; such a wait often lasts 0.2 s",
-        COUNT(loss.stalls), units_plural(loss.stalls), SECONDS(seconds));
-    finding_evidence(finding, "stalls", loss.stalls);
+    describe(finding, loss.stalls, seconds);
     finding_evidence(finding, "loss_probes", loss.probes);
     finding_evidence(finding, "loss_probe_recoveries", loss.recoveries);
     finding_evidence(finding, "timeouts", loss.timeouts);
@@ -97,7 +102,7 @@ static struct finding *report(struct inquiry *inquiry, enum severity severity, s
     return finding;
 }
 
-/* In our own network namespace. */
+/* In our own network namespace. Returns whether it is known, and could matter. */
 static bool find_host_loss(struct inquiry *inquiry, struct loss *loss)
 {
     if (!inquiry_needs_rate(inquiry, TABLE_TCP, "/proc/net/netstat cannot be read"))
@@ -107,15 +112,15 @@ static bool find_host_loss(struct inquiry *inquiry, struct loss *loss)
     *loss = loss_between(before, after);
     inquiry_wants_value(inquiry, loss->probe_stalls + loss->timeouts, LOSS_COUNTER);
     return inquiry_needs_value(inquiry, loss->stalls, LOSS_COUNTER) &&
-           is_too_many(inquiry, *loss, window_seconds(inquiry->window, TABLE_TCP)) &&
            !rdma_carries_the_work(inquiry, before, after);
 }
 
 static void detect(struct inquiry *inquiry)
 {
     struct loss loss;
-    if (find_host_loss(inquiry, &loss))
-        report(inquiry, SEVERITY_HARM, loss, window_seconds(inquiry->window, TABLE_TCP));
+    double seconds = window_seconds(inquiry->window, TABLE_TCP);
+    if (find_host_loss(inquiry, &loss) && is_too_many(inquiry, loss, seconds))
+        report(inquiry, SEVERITY_HARM, loss, seconds);
 }
 
 static bool is_in(const struct workload *job, int network)
@@ -143,6 +148,23 @@ static struct loss loss_in_own_namespaces(struct inquiry *inquiry)
     return total;
 }
 
+/* Spread over many nodes, a crippling loss leaves each a stall every few windows. Only the certain ones add
+ * up. */
+static void leave_trace(struct inquiry *inquiry, struct loss loss, double seconds)
+{
+    loss.stalls = value_add_known(loss.recoveries, loss.timeouts);
+    if (!(loss.stalls > 0))
+        return;
+    report(inquiry, SEVERITY_HARM, loss, seconds);
+    inquiry_leave_as_trace(inquiry, loss.stalls, inquiry_threshold(inquiry, LEAST_STALLS));
+}
+
+static void sum_up(struct finding *trace, double seconds)
+{
+    describe(trace, trace->amount, seconds);
+    finding_summary(trace, ". That is on this node alone, and every rank waits for each");
+}
+
 static void detect_job(struct inquiry *inquiry)
 {
     double seconds = window_seconds(inquiry->window, TABLE_PROCESS_VIEW);
@@ -152,6 +174,7 @@ static void detect_job(struct inquiry *inquiry)
                         ". This is in the job's own network namespace");
         return;
     }
+    leave_trace(inquiry, loss, seconds);
     if (!is_in(inquiry->job, 0) && !inquiry->coverage->checked)
         inquiry_unchecked(inquiry, "the job's network namespace could not be read");
     if (!is_in(inquiry->job, 0) || !find_host_loss(inquiry, &loss))
@@ -161,12 +184,16 @@ static void detect_job(struct inquiry *inquiry)
      * along. */
     struct socket_share sockets = workload_sockets(inquiry->job, inquiry->window);
     seconds = window_seconds(inquiry->window, TABLE_TCP);
-    if (sockets.retransmits >= loss.stalls / 2)
+    if (!is_too_many(inquiry, loss, seconds)) {
+        if (sockets.retransmits >= loss.stalls && sockets.retransmits > sockets.others_retransmits)
+            leave_trace(inquiry, loss, seconds);
+    } else if (sockets.retransmits >= loss.stalls / 2) {
         finding_evidence(report(inquiry, SEVERITY_HARM, loss, seconds), "job_retransmits",
                          sockets.retransmits);
-    else if (sockets.others_retransmits < loss.stalls / 2)
+    } else if (sockets.others_retransmits < loss.stalls / 2) {
         finding_summary(report(inquiry, SEVERITY_RISK, loss, seconds),
                         ". Whose connections they were could not be seen");
+    }
 }
 
 const struct detector detector_tcp_loss_stall = {
@@ -187,4 +214,5 @@ const struct detector detector_tcp_loss_stall = {
     THRESHOLDS(thresholds),
     .detect = detect,
     .detect_job = detect_job,
+    .sum_up = sum_up,
 };

@@ -69,6 +69,12 @@ static void detect(struct inquiry *inquiry)
     spill_survey(inquiry, &tmpfs);
 }
 
+/* A job may stage its own input in /dev/shm, and map none of it. */
+static bool was_inherited(const struct finding *finding, const struct inheritance *inherited)
+{
+    return !(inherited->tmpfs_bytes < finding_value(finding, "shmem_bytes") / 2);
+}
+
 const struct detector detector_tmpfs_leftover = {
     .id = "tmpfs_leftover",
     .owner = OWNER_NODE,
@@ -78,13 +84,16 @@ const struct detector detector_tmpfs_leftover = {
         "they were written until someone removes them. The evidence is that of cache_bloat, with "
         "unmapped Shmem holding the node. The finding names the mounts or segments, or a diskless node's "
         "root image.",
-    .quiet_on = "Shared memory that a running job has mapped; a job that is larger than one NUMA node.",
+    .quiet_on = "Shared memory that a running job has mapped or, in its own report, has written; a job that "
+                "is larger than one NUMA node.",
     .remedy =
         "Remove the files or segments; dropping caches cannot. Mount a diskless root with mpol=interleave.",
     THRESHOLDS(thresholds),
     .detect = detect,
     .explains = (const char *const[]){"memory_fragmentation", NULL},
     .touches = touches_by_growth,
+    .was_inherited = was_inherited,
+    .sum_up = spill_sum_up,
     .per_tick = true,
     .lasts = true,
 };

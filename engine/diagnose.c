@@ -110,6 +110,13 @@ static void take_from_node(struct inquiry *inquiry, const struct report *node)
         }
         report_add_finding(inquiry->report, &finding);
     }
+    FOR_EACH_ITEM(const struct finding, original, node->traces, node->trace_count) {
+        if (original->detector != detector)
+            continue;
+        struct finding trace = *original;
+        if (detector->touches(&trace, inquiry->job, inquiry->window) && trace.severity == SEVERITY_HARM)
+            report_add_trace(inquiry->report, &trace);
+    }
 }
 
 void diagnose_job(const struct windows *windows, const struct workloads *job, const struct config *config,

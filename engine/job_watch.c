@@ -52,8 +52,10 @@ void job_watch_begin(struct job_watch *watch, const char *id, int64_t began_ns, 
 static bool is_launcher(const char *command)
 {
     static const char *const launchers[] = {
-        "srun",  "salloc", "orterun", "orted", "prterun", "prte", "prted", "hydra_pmi_proxy",
-        "aprun", "jsrun",  "flux",    "ssh",   "rsh",     "pdsh", NULL};
+        "srun", "salloc", "orterun", "orted", "prterun", "prte", "prted", "hydra_pmi_proxy", "aprun", "jsrun",
+        "flux", "ssh", "rsh", "pdsh", "hydra_bstrap_pr", "pbs_tmrsh", "blaunch", "qrsh",
+        /* These hand the work to a service. */
+        "docker", "docker-compose", "nerdctl", "kubectl", "systemd-run", "sbatch", "qsub", "bsub", NULL};
     return text_starts_with(command, "mpirun") || text_starts_with(command, "mpiexec") ||
            text_is_one_of(command, launchers);
 }
@@ -124,6 +126,16 @@ static double seconds_at(const struct job_watch *watch, const struct sample *sam
     return (double)(sample->uptime_ns - watch->began_ns) / NS_PER_SECOND;
 }
 
+static size_t keep_inherited(struct finding *findings, size_t count, const struct inheritance *inherited)
+{
+    size_t kept = 0;
+    FOR_EACH_ITEM(const struct finding, finding, findings, count)
+        if ((!finding->detector->was_inherited || finding->detector->was_inherited(finding, inherited)) &&
+            &findings[kept++] != finding)
+            findings[kept - 1] = *finding;
+    return kept;
+}
+
 void job_watch_tick(struct job_watch *watch, const struct windows *windows, const struct config *config,
                     const struct report *node, struct job_scratch *scratch)
 {
@@ -136,7 +148,10 @@ void job_watch_tick(struct job_watch *watch, const struct windows *windows, cons
     };
     if (windows->tick->after.uptime_ns == TIME_UNKNOWN || times.now <= watch->job.seconds)
         return;
-    ledger_record(&watch->ledger, &scratch->report, &times);
+    struct report *latest = &scratch->report;
+    latest->finding_count = keep_inherited(latest->findings, latest->finding_count, &watch->job.inherited);
+    latest->trace_count = keep_inherited(latest->traces, latest->trace_count, &watch->job.inherited);
+    ledger_record(&watch->ledger, latest, &times);
     note_members(watch, &scratch->workloads.tick);
     note_threads(watch, &scratch->workloads.tick);
     watch->job.seconds = times.now;

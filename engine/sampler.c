@@ -131,7 +131,8 @@ static void account(struct sampler *sampler, size_t index, int64_t elapsed_ns)
     cost->elapsed_ns = value_or(cost->elapsed_ns, 0) + (double)elapsed_ns;
 
     int64_t rest_ns = collector->period_seconds * NS_PER_SECOND;
-    if (collector->slow) {
+    /* The inspector rations itself, and a long rest would blind it to the ranks' start. */
+    if (collector->slow && collector->purpose != FOR_INSPECTION) {
         int64_t earned_ns =
             elapsed_ns < LONGEST_REST_NS / REST_FACTOR ? elapsed_ns * REST_FACTOR : LONGEST_REST_NS;
         if (!success && earned_ns < RETRY_NS)

@@ -5,16 +5,21 @@
 #include <nodelag/text.h>
 #include <string.h>
 
-#define ALWAYS_COUNTS_SECONDS 60
+/* In a long job a minute counts, if it is also this share: every node has its cron jobs. */
+#define LONG_DELAY_SECONDS 60
+#define LONG_DELAY_SHARE 0.01
+/* Every rank waits out a stall on any node. Only this one is seen, so it stands for no more than these. */
+#define MOST_NODES_ALIKE 16
 #define MOST_SUBJECTS 16 /* of one cause, so that a hundred interfaces leave room for the other causes */
 
 struct cost {
-    double held_seconds, delay_seconds, weighted_seconds;
+    double held_seconds, delay_seconds, weighted_seconds, amount;
 };
 
 struct ledger_entry {
     struct finding finding; /* its most telling occurrence, with the spells of all */
     double telling;
+    double lead;              /* of its culprit over all others: a majority vote, in seconds */
     struct cost closed, open; /* of the earlier windows, and of the latest */
     double open_from;
     unsigned last_tick;
@@ -25,7 +30,8 @@ static struct ledger_entry *entry_of(struct ledger *ledger, const struct finding
 {
     size_t subjects = 0;
     FOR_EACH_ITEM(struct ledger_entry, entry, ledger->entries, ledger->entry_count) {
-        if (entry->finding.detector != finding->detector || entry->finding.severity != finding->severity)
+        if (entry->finding.detector != finding->detector || entry->finding.severity != finding->severity ||
+            (entry->finding.needed > 0) != (finding->needed > 0))
             continue;
         if (finding_same(&entry->finding, finding))
             return entry;
@@ -69,6 +75,7 @@ static struct cost total_cost(const struct ledger_entry *entry)
         entry->closed.held_seconds + entry->open.held_seconds,
         entry->closed.delay_seconds + entry->open.delay_seconds,
         entry->closed.weighted_seconds + entry->open.weighted_seconds,
+        entry->closed.amount + entry->open.amount,
     };
 }
 
@@ -85,6 +92,26 @@ static bool is_explained_since(const struct ledger *ledger, const struct finding
     return false;
 }
 
+/* An occurrence that names something beats any that does not. */
+static double telling_of(const struct ledger_entry *entry, const struct finding *finding)
+{
+    return entry->open.weighted_seconds + (finding->note_count > 0 ? 1e9 : 0);
+}
+
+/* The hog of hours is the one to name, not a burst that was worse for a moment. */
+static bool displaces(struct ledger_entry *entry, const struct finding *finding)
+{
+    bool is_rival = finding->culprit && finding->culprit != entry->finding.culprit;
+    if (finding->culprit)
+        entry->lead += is_rival ? -entry->open.weighted_seconds : entry->open.weighted_seconds;
+    if (!is_rival)
+        return telling_of(entry, finding) > entry->telling;
+    if (entry->lead >= 0)
+        return false;
+    entry->lead = -entry->lead;
+    return true;
+}
+
 static void record_finding(struct ledger *ledger, const struct finding *finding, bool is_news, double from,
                            double to)
 {
@@ -93,20 +120,19 @@ static void record_finding(struct ledger *ledger, const struct finding *finding,
         return;
     if (from != entry->open_from)
         entry->closed = total_cost(entry);
-    entry->open = (struct cost){to - from, finding->delay_seconds, finding->weight * (to - from)};
+    entry->open =
+        (struct cost){to - from, finding->delay_seconds, finding->weight * (to - from), finding->amount};
     entry->open_from = from;
     entry->confirmed |= !finding->detector->needs_two_windows ||
                         (is_news && entry->last_tick > 0 && entry->last_tick + 1 == ledger->ticks);
     entry->last_tick = ledger->ticks;
 
-    /* One that names the culprit beats any that does not. */
-    double telling = entry->open.weighted_seconds + (finding->note_count > 0 ? 1e9 : 0);
-    if (telling > entry->telling) {
+    if (displaces(entry, finding)) {
         struct finding kept = *finding;
         memcpy(kept.spells, entry->finding.spells, sizeof kept.spells);
         kept.spell_count = entry->finding.spell_count;
         entry->finding = kept;
-        entry->telling = telling;
+        entry->telling = telling_of(entry, finding);
     }
     add_spell(&entry->finding, from, to);
 }
@@ -121,23 +147,36 @@ static void record_coverage(struct report *coverage, const struct report *latest
             coverage->coverage[i] = latest->coverage[i];
 }
 
-void ledger_record(struct ledger *ledger, const struct report *latest, const struct ledger_times *times)
+static void record_all(struct ledger *ledger, const struct report *latest, const struct finding *findings,
+                       size_t count, const struct ledger_times *times)
 {
-    ledger->ticks++;
-    record_coverage(&ledger->coverage, latest);
-    FOR_EACH_ITEM(const struct finding, finding, latest->findings, latest->finding_count)
+    FOR_EACH_ITEM(const struct finding, finding, findings, count)
         record_finding(ledger, finding, report_has_news(latest, finding->detector),
                        value_max(finding->detector->per_tick ? times->tick_from : times->long_from, 0),
                        times->now);
 }
 
-static bool matters(const struct ledger_entry *entry, struct ledger_bar bar, double job_seconds)
+void ledger_record(struct ledger *ledger, const struct report *latest, const struct ledger_times *times)
+{
+    ledger->ticks++;
+    record_coverage(&ledger->coverage, latest);
+    record_all(ledger, latest, latest->findings, latest->finding_count, times);
+    record_all(ledger, latest, latest->traces, latest->trace_count, times);
+}
+
+static bool matters(const struct ledger_entry *entry, struct ledger_bar bar, const struct job *job)
 {
     struct cost cost = total_cost(entry);
+    bool lasts = entry->finding.detector->lasts;
+    if (entry->finding.needed > 0) {
+        double nodes = value_min(value_or(job->nodes, 1), MOST_NODES_ALIKE);
+        return cost.amount >= entry->finding.needed &&
+               (lasts || cost.weighted_seconds * nodes >= 2 * bar.least_share * job->seconds);
+    }
     double seconds = cost.delay_seconds > 0 ? cost.delay_seconds : cost.held_seconds;
-    double least =
-        value_max(bar.least_seconds, value_min(bar.least_share * job_seconds, ALWAYS_COUNTS_SECONDS));
-    return entry->confirmed && (entry->finding.detector->lasts || seconds >= least);
+    double long_delay = value_max(LONG_DELAY_SECONDS, LONG_DELAY_SHARE * job->seconds);
+    double least = value_max(bar.least_seconds, value_min(bar.least_share * job->seconds, long_delay));
+    return entry->confirmed && (lasts || seconds >= least);
 }
 
 static bool is_listed(const struct report *report, const struct finding *finding)
@@ -148,30 +187,44 @@ static bool is_listed(const struct report *report, const struct finding *finding
     return false;
 }
 
+static void settle_entry(const struct ledger_entry *entry, struct ledger_bar bar, struct job_report *out)
+{
+    bool is_trace = entry->finding.needed > 0;
+    struct report *list = matters(entry, bar, &out->job) ? &out->report : &out->negligible;
+    if (is_listed(&out->report, &entry->finding) || is_listed(list, &entry->finding) ||
+        (is_trace && list != &out->report))
+        return;
+
+    struct finding *finding = report_add_finding(list, &entry->finding);
+    struct cost cost = total_cost(entry);
+    finding->held_seconds = cost.held_seconds;
+    finding->delay_seconds = cost.delay_seconds;
+    if (!finding->detector->lasts)
+        finding->weight = value_or(value_ratio(cost.weighted_seconds, out->job.seconds), 0);
+    if (!is_trace)
+        return;
+    finding->amount = cost.amount;
+    finding->summary[0] = '\0';
+    finding->evidence_count = 0;
+    finding->detector->sum_up(finding, out->job.seconds);
+}
+
+/* Each displaces the ones after it that name the same cause. */
+static int precedence(const struct finding *finding)
+{
+    return finding->severity == SEVERITY_RISK ? 2 : finding->needed > 0;
+}
+
 void ledger_settle(const struct ledger *ledger, struct ledger_bar bar, struct job_report *out)
 {
-    double job_seconds = out->job.seconds;
     report_clear(&out->report);
     report_clear(&out->negligible);
     report_copy_coverage(&out->report, &ledger->coverage);
-    out->report.window_seconds = job_seconds;
-
-    /* Harm first, so that it displaces the risk of the same cause. */
-    for (int severity = SEVERITY_HARM; severity >= SEVERITY_RISK; severity--) {
-        FOR_EACH_ITEM(const struct ledger_entry, entry, ledger->entries, ledger->entry_count) {
-            if ((int)entry->finding.severity != severity || is_listed(&out->report, &entry->finding))
-                continue;
-            struct report *list = matters(entry, bar, job_seconds) ? &out->report : &out->negligible;
-            if (is_listed(list, &entry->finding))
-                continue;
-            struct finding *finding = report_add_finding(list, &entry->finding);
-            struct cost cost = total_cost(entry);
-            finding->held_seconds = cost.held_seconds;
-            finding->delay_seconds = cost.delay_seconds;
-            if (!finding->detector->lasts)
-                finding->weight = value_or(value_ratio(cost.weighted_seconds, job_seconds), 0);
-        }
-    }
+    out->report.window_seconds = out->job.seconds;
+    for (int round = 0; round <= 2; round++)
+        FOR_EACH_ITEM(const struct ledger_entry, entry, ledger->entries, ledger->entry_count)
+            if (precedence(&entry->finding) == round)
+                settle_entry(entry, bar, out);
     report_sort(&out->report);
 }
 

@@ -1,6 +1,7 @@
 /* A detector: one cause of slowness, found by a pure function of a window and thresholds. */
 #pragma once
 
+#include <nodelag/job.h>
 #include <nodelag/report.h>
 #include <nodelag/setting.h>
 #include <nodelag/window.h>
@@ -34,6 +35,10 @@ struct detector {
      * it to any job in particular, and it is a risk to all.
      */
     bool (*touches)(struct finding *finding, const struct workload *job, const struct window *window);
+    /* Words a trace anew, for the amount that a job's have come to in `seconds`. */
+    void (*sum_up)(struct finding *trace, double seconds);
+    /* Whether what it blames was there before the job. If not, it is the job's own doing, and no finding. */
+    bool (*was_inherited)(const struct finding *finding, const struct inheritance *inherited);
     const char *delay_kind; /* what its measured delay is: "waiting for a CPU" */
 
     /* Ids whose findings are symptoms of this one's harm, and are left out beside it. Ends with NULL. */
@@ -61,6 +66,9 @@ struct finding *inquiry_report(struct inquiry *inquiry, enum severity severity);
 
 /* Starts a finding of harm whose delay was measured. */
 struct finding *inquiry_report_delay(struct inquiry *inquiry, double delay_seconds, double of_seconds);
+
+/* Turns the finding just reported into a trace. */
+void inquiry_leave_as_trace(struct inquiry *inquiry, double amount, double needed);
 
 /* A detector calls one of these, or both if it saw only a part. The first reason given stands. */
 void inquiry_checked(struct inquiry *inquiry);

@@ -30,6 +30,7 @@ struct cpu_mask {
     uint64_t words[16];
 };
 
+struct cpu_mask cpu_mask_of(int cpu); /* empty if it does not fit */
 void cpu_mask_from(struct cpu_mask *mask, const struct idset *set);
 void idset_add_mask(struct idset *set, const struct cpu_mask *mask);
 bool idset_overlaps(const struct idset *left, const struct idset *right);

@@ -20,9 +20,8 @@ struct process {
     char command[NAME_SIZE]; /* the kernel's short name */
     char job[JOB_ID_SIZE];   /* empty outside a job */
     int cgroups[CONTROLLER_COUNT];
-    int network;        /* its namespace; 0 for ours */
-    int cpus[4];        /* where it was last seen running */
-    unsigned cpu_count; /* may be more than `cpus` can hold */
+    int network;          /* its namespace; 0 for ours */
+    struct cpu_mask cpus; /* where it was last seen running */
     bool is_kernel, followed, has_blocked_thread, gone;
     int64_t seen_ns;
 
@@ -122,7 +121,7 @@ struct process_details {
 
     double start_ticks, readable;
     double rank, ranks, launcher;
-    double holds_rdma, memlock_bytes, waits_for_nfs;
+    double maps_mpi, holds_rdma, memlock_bytes, waits_for_nfs;
 };
 
 /* Mounts are listed as "<NAME>". */

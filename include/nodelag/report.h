@@ -62,6 +62,9 @@ struct finding {
     double weight;        /* a rough share of the time lost, for ranking only */
     double delay_seconds; /* what the kernel measured, for the thread that had it worst; 0 if nothing */
 
+    int culprit;           /* the process that it names, or 0 */
+    double amount, needed; /* of a trace: this window's, and what a job's must add up to */
+
     /* In a job's report only. With more spells than fit, the nearest are joined. */
     double held_seconds;
     struct spell spells[8];
@@ -103,12 +106,15 @@ struct report {
     double window_seconds; /* absent for a snapshot */
     struct finding *findings;
     size_t finding_count, finding_capacity;
+    struct finding *traces; /* harm too slight for one window, which only a job's ledger adds up */
+    size_t trace_count, trace_capacity;
     struct coverage *coverage; /* in the order of the detector table */
     size_t coverage_count, coverage_capacity;
 };
 
 /* The pointers last until the next of their kind is added. */
 struct finding *report_add_finding(struct report *report, const struct finding *finding);
+struct finding *report_add_trace(struct report *report, const struct finding *trace);
 struct coverage *report_add_coverage(struct report *report, const struct coverage *coverage);
 void report_remove_finding(struct report *report, size_t index);
 

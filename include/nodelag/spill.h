@@ -43,6 +43,9 @@ struct hoard {
  */
 void spill_survey(struct inquiry *inquiry, const struct hoard *hoard);
 
+/* A detector's `sum_up`. */
+void spill_sum_up(struct finding *trace, double seconds);
+
 /* By the counters: the growth on one node that is left if all its hits were process memory, in the largest
  * pages. */
 double spill_received_bytes(const struct numa_node *before, const struct numa_node *after, double page_bytes);

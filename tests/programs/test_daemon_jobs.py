@@ -54,8 +54,7 @@ def test_a_process_that_is_moved_into_a_job_is_found(start_daemon, cgroups):
 
 
 def test_a_hog_goes_to_the_job_that_it_touched_and_stays_in_its_report(start_daemon, cgroups, cli, tmp_path):
-    # The node's status takes a job's finding only from a window that holds least_delay of it.
-    daemon = start_daemon("--interval", "250ms", config="[jobs]\nleast_delay = 100ms\n")
+    daemon = start_daemon("--interval", "250ms")
     state = ["--state-dir", daemon.state_dir]
     hit, spared = cpus(2)
     victim = cgroups.start(slurm_job(cgroups, 9121), spinner(hit), OWNER)

@@ -28,7 +28,7 @@ static void account_cpus(struct machine *m)
             if (thread->cpu == cpu)
                 working += (thread->run_ns - OLD_TOTAL) / NS_PER_SECOND / m->seconds;
         FOR_EACH_ROW(struct process, process, m->after, TABLE_PROCESSES)
-            if (!process->followed && process->cpus[0] == cpu)
+            if (!process->followed && process->cpus.words[cpu / 64] >> cpu % 64 & 1)
                 working += process->cpu_share;
         machine_spend(m, cpu, (struct cpu_shares){.working = value_min(working, 1)});
     }
@@ -76,8 +76,7 @@ static void add_process(struct sample *sample, int pid, const char *command, int
     *process = (struct process){
         .id = pid,
         .parent = 1,
-        .cpus = {turn.cpu},
-        .cpu_count = 1,
+        .cpus = cpu_mask_of(turn.cpu),
         .followed = job != 0,
         .seen_ns = sample->uptime_ns,
         .start_ticks = STARTED_TICKS,
@@ -140,6 +139,7 @@ static void add_details(struct sample *sample, int pid, int rank, int ranks)
         .rank = rank,
         .ranks = ranks,
         .launcher = LAUNCHER_OPEN_MPI,
+        .maps_mpi = 1,
         .holds_rdma = 1,
         .memlock_bytes = ABSENT, /* unlimited */
     };

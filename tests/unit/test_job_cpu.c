@@ -112,7 +112,7 @@ MACHINE_TEST(a_hog_is_named_in_private)
     assert_contains(finding->summary, "Rank 1 waited for CPU 1 for 50% of the time");
     assert_lacks(finding->summary, "updatedb");
     assert_contains(note_of(finding, "process"), "updatedb (pid 900, uid 1001, 50% of a CPU)");
-    assert_contains(finding->remedy, "kill 900");
+    assert_contains(finding->remedy, "kill PID");
     assert_int_equal(finding->owner, OWNER_NODE);
 }
 
@@ -334,4 +334,27 @@ MACHINE_TEST(sleeping_threads_share_no_core_whatever_the_threshold)
     machine_configure(m, "cpu_sibling_contention", "run_share", "0%");
     rank_spend(m, RANK_1, (struct turn){.cpu = 1});
     expect_quiet(m, "cpu_sibling_contention");
+}
+
+MACHINE_TEST(a_wide_neighbour_on_other_cpus_does_not_take_the_hogs_blame)
+{
+    stage_hog(m);
+    process_spend(m, OUTSIDER + 1, "neighbour", 0, (struct turn){.cpu = 2, .run = 1});
+    struct process *neighbour = process_in(m->after, OUTSIDER + 1);
+    neighbour->cpus.words[0] = ~UINT64_C(3);
+    neighbour->cpu_share = 62;
+    const struct finding *finding = expect_harm(m, "cpu_stray_process", "");
+    assert_lacks(note_of(finding, "process"), "neighbour");
+    assert_int_equal(finding->culprit, OUTSIDER);
+    assert_lacks(finding->remedy, "900");
+}
+
+MACHINE_TEST(a_parent_that_is_seldom_throttled_on_many_cpus_hides_no_hog)
+{
+    stage_hog(m);
+    struct cgroup *parent = cgroup_in(m->after, JOB);
+    parent->periods += 20;
+    parent->throttled_periods += 1;
+    parent->throttled_ns += 64 * 0.06e9;
+    expect_harm(m, "cpu_stray_process", "");
 }

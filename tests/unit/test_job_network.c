@@ -216,3 +216,10 @@ MACHINE_TEST(a_fallback_that_cannot_be_seen_is_unchecked)
     job_hide(m);
     expect_unchecked(m, "mpi_transport_fallback", "nodelag run");
 }
+
+MACHINE_TEST(tasks_that_are_not_mpi_may_use_tcp)
+{
+    stage_tcp_fallback(m);
+    details_in(m->after, RANK_0)->maps_mpi = details_in(m->after, RANK_1)->maps_mpi = 0;
+    expect_unchecked(m, "mpi_transport_fallback", "no busy MPI rank");
+}

@@ -284,3 +284,26 @@ MACHINE_TEST(shared_memory_that_cannot_be_placed_is_unchecked)
     job_hide(m);
     expect_unchecked(m, "shm_backing_file", "nodelag run");
 }
+
+MACHINE_TEST(refaults_add_up_over_the_cgroups_of_a_jobs_tasks)
+{
+    job_start(m);
+    IN_BOTH(each, m) {
+        struct cgroup step = *cgroup_in(each, STEP);
+        step.id = STEP + 1;
+        *cgroup_in(each, step.id) = step;
+        process_in(each, RANK_1)->cgroups[CONTROLLER_MEMORY] = step.id;
+    }
+    cgroup_in(m->after, JOB)->limit_hits += 3000;
+    cgroup_in(m->after, STEP)->refaulted_pages += 1500;
+    expect_quiet(m, "memory_limit_thrash");
+    cgroup_in(m->after, STEP + 1)->refaulted_pages += 1500;
+    assert_value(evidence_of(expect_harm(m, "memory_limit_thrash", ""), "refaulted_bytes"), 3000 * 4096);
+}
+
+MACHINE_TEST(anyones_one_retransmit_does_not_turn_a_local_wait_into_an_nfs_stall)
+{
+    stage_flushing_writer(m);
+    mount_in(m->after, NFS_MOUNT)->retransmits += 1;
+    expect_harm(m, "writeback_stall", "");
+}

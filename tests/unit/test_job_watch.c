@@ -177,3 +177,85 @@ WATCH_TEST(each_of_the_nodes_causes_is_inherited_once_and_no_other_jobs)
     job_watch_begin(&w->watch, "4700", 0, w->m->before, &w->m->node);
     assert_string_equal(w->watch.job.inherited.findings, "cache_bloat, swapping");
 }
+
+WATCH_TEST(a_client_that_hands_the_work_to_a_service_is_only_a_launcher)
+{
+    add_sleeper(w->m, SCRIPT, 1, "docker");
+    watch_window(w);
+    expect_verdict(w, VERDICT_UNKNOWN, ONLY_A_LAUNCHER);
+}
+
+/* A job that is 2.8 times slower meets three stalls a second, which 16 senders share. */
+WATCH_TEST(rare_stalls_add_up_in_a_job_of_many_nodes)
+{
+    for (int window = 0; window < 20; window++) {
+        job_start(w->m);
+        if (window % 3 == 0) {
+            tcp_in(w->m->after)->loss_probe_recoveries++;
+            sockets_in(w->m->after, RANK_1, JOB_USER)->retransmits = 1;
+            sockets_in(w->m->before, RANK_1, JOB_USER)->retransmits = 0;
+        }
+        watch_window(w);
+    }
+    expect_verdict(w, VERDICT_CLEAN, "");
+    w->watch.job.nodes = 16;
+    expect_verdict(w, VERDICT_SLOWED, "");
+    assert_contains(watch_report(w)->report.findings->summary, "TCP waited for a timer 7 times in 40 s");
+}
+
+WATCH_TEST(rare_stalls_of_others_add_up_to_nothing)
+{
+    for (int window = 0; window < 20; window++) {
+        job_start(w->m);
+        tcp_in(w->m->after)->loss_probe_recoveries += 2;
+        sockets_in(w->m->after, 0, "0")->retransmits = 2;
+        sockets_in(w->m->before, 0, "0")->retransmits = 0;
+        /* Slurm's extern step. */
+        add_sleeper(w->m, JOB + 20, 1, "sleep");
+        process_in(w->m->after, JOB + 20)->uid = 0;
+        watch_window(w);
+    }
+    w->watch.job.nodes = 16;
+    expect_verdict(w, VERDICT_CLEAN, "");
+}
+
+static void spill_a_little(struct watching *w, int windows)
+{
+    for (; windows > 0; windows--) {
+        job_start(w->m);
+        fill_with_cache(w->m, 0, 400 * MIB);
+        spill_process_pages(w->m, 0, 1800);
+        process_in(w->m->after, RANK_0)->resident_pages += 1800;
+        watch_window(w);
+    }
+}
+
+WATCH_TEST(a_gradual_spill_adds_up)
+{
+    spill_a_little(w, 5);
+    expect_verdict(w, VERDICT_CLEAN, "");
+    spill_a_little(w, 25);
+    expect_verdict(w, VERDICT_SLOWED, "");
+    const struct finding *finding = watch_report(w)->report.findings;
+    assert_string_equal(finding->detector->id, "cache_bloat");
+    assert_contains(finding->summary, "little by little over 60 s");
+}
+
+WATCH_TEST(files_that_the_job_put_in_tmpfs_are_no_leftovers)
+{
+    for (int window = 0; window < 2; window++) {
+        job_start(w->m);
+        if (window == 1) {
+            stage_tmpfs_spill(w->m);
+            process_in(w->m->after, RANK_0)->resident_pages += 65000;
+        }
+        watch_window(w);
+        expect_verdict(w, VERDICT_CLEAN, "");
+    }
+    w->watch.job.inherited.tmpfs_bytes = 400 * MIB;
+    job_start(w->m);
+    stage_tmpfs_spill(w->m);
+    process_in(w->m->after, RANK_0)->resident_pages += 65000;
+    watch_window(w);
+    expect_verdict(w, VERDICT_SLOWED, "");
+}

@@ -131,14 +131,28 @@ LEDGER_TEST(a_delay_under_the_least_is_negligible)
     expect_settled(b, "", "harm brisk 0-2");
 }
 
-LEDGER_TEST(a_delay_becomes_negligible_as_the_job_goes_on_unless_it_is_a_minute)
+LEDGER_TEST(a_delay_becomes_negligible_as_the_job_goes_on_unless_it_is_a_minute_and_a_percent)
 {
     meet(b, &brisk, 59);
     meet(b, &slow, 60);
     tick(b, 1000);
     expect_settled(b, "harm brisk 0-1000, harm slow 0-1000", "");
-    tick(b, 86400);
+    tick(b, 4000);
     expect_settled(b, "harm slow 0-1000", "harm brisk 0-1000");
+    tick(b, 86400);
+    expect_settled(b, "", "harm brisk 0-1000, harm slow 0-1000");
+}
+
+LEDGER_TEST(the_culprit_of_the_most_time_is_named_and_not_that_of_the_worst_moment)
+{
+    static const int culprits[] = {8, 7, 7, 7, 7, 8, 7};
+    for (size_t i = 0; i < ARRAY_LENGTH(culprits); i++) {
+        struct finding *finding = meet(b, &brisk, 0.5);
+        finding->culprit = culprits[i];
+        finding->weight = culprits[i] == 8 ? 0.66 : 0.5;
+        tick(b, 1);
+    }
+    assert_int_equal(expect_settled(b, "harm brisk 0-7", "")->culprit, 7);
 }
 
 LEDGER_TEST(a_lasting_finding_counts_in_full_however_briefly_it_showed)
