@@ -128,8 +128,7 @@ const struct command command_check = {
     .synopsis = "[--duration TIME] [--root DIR [--root LATER_DIR]] [--fail-on IDS] [--capture DIR]",
     .summary = "Diagnose this node now",
     .details = "It needs neither root nor the daemon. The exit status is 0 for clean, 1 for at risk, 2 for "
-               "slowed, and "
-               "3 when nothing could be checked or the usage is wrong.",
+               "slowed, and 3 when nothing could be checked or the usage is wrong.",
     .options =
         (const struct option_spec[]){
             {"duration", "TIME", "How long to watch (default 2s)", ARGUMENT(duration)},

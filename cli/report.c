@@ -31,10 +31,9 @@ const struct command command_report = {
     .name = "report",
     .synopsis = "[JOB]",
     .summary = "Show the daemon's verdict on a job",
-    .details =
-        "Without JOB it is the job that you are in, or else your latest. Only a job's owner and root may "
-        "read its "
-        "report. The exit status is 0 whatever the verdict, so it is safe as a job script's last line.",
+    .details = "Without JOB it is the job that you are in, or else your latest. Only a job's owner and root "
+               "may read its report. The exit status is 0 whatever the verdict, so it is safe as a job "
+               "script's last line.",
     .options =
         (const struct option_spec[]){
             {"verbose", NULL, "Show evidence, and why a cause was not checked", ARGUMENT(verbose), 'v'},

@@ -192,9 +192,9 @@ const struct command command_run = {
     .name = "run",
     .synopsis = "[--report FILE] -- COMMAND [ARGUMENT...]",
     .summary = "Run a command, and say whether the node slowed it",
-    .details = "It needs neither root nor the daemon. The verdict goes to stderr, in one line if the job was "
-               "clean. The "
-               "command's input, output, signals and exit status are as they would be without nodelag.",
+    .details =
+        "It needs neither root nor the daemon. The verdict goes to stderr, in one line if the job was clean. "
+        "The command's input, output, signals and exit status are as they would be without nodelag.",
     .options =
         (const struct option_spec[]){
             {"report", "FILE", "Also write the report to this file, as JSON", ARGUMENT(report)},

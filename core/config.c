@@ -51,40 +51,37 @@ static const struct general_setting {
     const char *option;
     struct setting setting;
 } general_settings[CONFIG_KEY_COUNT] = {
-    [CONFIG_INTERVAL] =
-        {"daemon",
-         "--interval",
-         {"interval", SETTING_DURATION, "5s",
-          "Time between samples. They fall on multiples of it by the wall clock, so that all the "
-          "nodes of a job pause together.",
-          validate_interval}},
-    [CONFIG_LISTEN] =
-        {"daemon",
-         "--listen",
-         {"listen", SETTING_TEXT, "127.0.0.1:10477",
-          "Where HTTP is served. It has no authentication, so the default is local; :10477 serves "
-          "every address.",
-          validate_listen}},
-    [CONFIG_STATE_DIR] =
-        {"daemon",
-         "--state-dir",
-         {"state_dir", SETTING_TEXT, "/run/nodelag",
-          "The daemon's own directory. The default is in RAM, since many nodes have no disk. A "
-          "change takes a restart.",
-          validate_directory}},
+    [CONFIG_INTERVAL] = {"daemon",
+                         "--interval",
+                         {"interval", SETTING_DURATION, "5s",
+                          "Time between samples. They fall on multiples of it by the wall clock, so that all "
+                          "the nodes of a job pause together.",
+                          validate_interval}},
+    [CONFIG_LISTEN] = {"daemon",
+                       "--listen",
+                       {"listen", SETTING_TEXT, "127.0.0.1:10477",
+                        "Where HTTP is served. It has no authentication, so the default is local; :10477 "
+                        "serves every address.",
+                        validate_listen}},
+    [CONFIG_STATE_DIR] = {"daemon",
+                          "--state-dir",
+                          {"state_dir", SETTING_TEXT, "/run/nodelag",
+                           "The daemon's own directory. The default is in RAM, since many nodes have no "
+                           "disk. A change takes a restart.",
+                           validate_directory}},
     [CONFIG_HOLD_SAMPLES] = {"daemon",
                              NULL,
                              {"hold_samples", SETTING_NUMBER, "12",
                               "A finding ends after this many samples in a row without it. At the default "
                               "interval that is a minute, so a fault that comes and goes is one finding.",
                               validate_hold}},
-    [CONFIG_CGROUP_PATTERN] = {"jobs",
-                               NULL,
-                               {"cgroup_pattern", SETTING_TEXT, "",
-                                "Slurm's cgroups are known. For another scheduler, give an extended regular "
-                                "expression for a job's cgroup path, "
-                                "with the job's id in brackets: ^/pbs_jobs.service/jobid/([^/]+)",
-                                validate_pattern}},
+    [CONFIG_CGROUP_PATTERN] =
+        {"jobs",
+         NULL,
+         {"cgroup_pattern", SETTING_TEXT, "",
+          "Slurm's cgroups are known. For another scheduler, give an extended regular expression for a job's "
+          "cgroup path, with the job's id in brackets: ^/pbs_jobs.service/jobid/([^/]+)",
+          validate_pattern}},
     [CONFIG_LEAST_DELAY] = {"jobs",
                             NULL,
                             {"least_delay", SETTING_DURATION, "300ms",

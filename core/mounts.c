@@ -39,9 +39,8 @@ enum storage mount_storage(struct word type)
     static const char *const types[STORAGE_UNKNOWN] = {
         [STORAGE_MEMORY] = "tmpfs rootfs ramfs devtmpfs hugetlbfs proc sysfs cgroup cgroup2",
         [STORAGE_LOCAL] = "ext2 ext3 ext4 xfs btrfs f2fs zfs vfat overlay squashfs erofs",
-        [STORAGE_NETWORK] =
-            ("nfs nfs4 lustre gpfs beegfs ceph cifs smb3 panfs 9p virtiofs afs pvfs2 wekafs dvs "
-             "fuse.glusterfs fuse.sshfs fuse.ceph-fuse fuse.daos"),
+        [STORAGE_NETWORK] = ("nfs nfs4 lustre gpfs beegfs ceph cifs smb3 panfs 9p virtiofs afs pvfs2 wekafs "
+                             "dvs fuse.glusterfs fuse.sshfs fuse.ceph-fuse fuse.daos"),
     };
     for (enum storage storage = 0; storage < STORAGE_UNKNOWN; storage++) {
         char name[32];

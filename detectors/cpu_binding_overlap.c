@@ -50,10 +50,9 @@ const struct detector detector_cpu_binding_overlap = {
     .id = "cpu_binding_overlap",
     .owner = OWNER_JOB,
     .title = "Busy threads share CPUs though the job has others",
-    .explanation =
-        "Two ranks on one core spin out whole timeslices waiting for each other, which can be thousands of "
-        "times slower. The evidence is run delay on busy threads that outnumber the CPUs of their affinity, "
-        "while the job's cpuset has CPUs to spare.",
+    .explanation = "Two ranks on one core spin out whole timeslices waiting for each other, which can be "
+                   "thousands of times slower. The evidence is run delay on busy threads that outnumber the "
+                   "CPUs of their affinity, while the job's cpuset has CPUs to spare.",
     .quiet_on = "Ranks bound one to a core; helper threads that mostly sleep.",
     .remedy = "mpirun --map-by core --bind-to core, or srun --cpu-bind=cores.",
     THRESHOLDS(thresholds),

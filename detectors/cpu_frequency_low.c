@@ -14,10 +14,9 @@ enum {
 };
 
 static const struct setting thresholds[] = {
-    [CLOCK_SHARE] =
-        {"clock_share", SETTING_PERCENT, "60%",
-         "A busy CPU below this share of its base clock is harm. AVX-512 code runs at 65% or more on "
-         "most CPUs."},
+    [CLOCK_SHARE] = {"clock_share", SETTING_PERCENT, "60%",
+                     "A busy CPU below this share of its base clock is harm. AVX-512 code runs at 65% or "
+                     "more on most CPUs."},
     [CAP_SHARE] = {"cap_share", SETTING_PERCENT, "90%",
                    "A limit below this share of the base clock is a risk. Turning turbo off is not one."},
 };
@@ -123,9 +122,8 @@ static void explain_cause(const struct inquiry *inquiry, const struct cpu_policy
             return;
         }
     }
-    finding_remedy(finding,
-                   "No setting of the kernel explains it. Check the BMC for a power cap, a failed supply "
-                   "or overheating");
+    finding_remedy(finding, "No setting of the kernel explains it. Check the BMC for a power cap, a failed "
+                            "supply or overheating");
 }
 
 static void report(struct inquiry *inquiry, const struct group *group, enum severity severity)
@@ -186,12 +184,11 @@ const struct detector detector_cpu_frequency_low = {
     .owner = OWNER_NODE,
     .title = "CPUs run far below their base clock",
     .explanation =
-        "It is harm when a busy CPU's clock is far below its base clock; the finding names the governor, "
-        "cap or lowered powercap limit where there is one. A cap or a fixed low governor is a risk even "
-        "on an idle node. Where the kernel gives no base clock, 70% of the top clock stands in for it.",
-    .quiet_on =
-        "Idle CPUs; intel_pstate's and amd-pstate-epp's powersave, which follow the load; turbo above the "
-        "maximum; AVX offsets.",
+        "It is harm when a busy CPU's clock is far below its base clock; the finding names the governor, cap "
+        "or lowered powercap limit where there is one. A cap or a fixed low governor is a risk even on an "
+        "idle node. Where the kernel gives no base clock, 70% of the top clock stands in for it.",
+    .quiet_on = "Idle CPUs; intel_pstate's and amd-pstate-epp's powersave, which follow the load; turbo "
+                "above the maximum; AVX offsets.",
     .remedy = "Restore the governor or the limit with cpupower, or look in the BMC for a power cap.",
     THRESHOLDS(thresholds),
     .detect = detect,

@@ -39,11 +39,10 @@ static void detect_job(struct inquiry *inquiry)
     finding_evidence(finding, "busy_threads_in_process", (double)each);
     if (each > 1) {
         finding_summary(finding, ", %zu of them in that process", each);
-        finding_remedy(
-            finding,
-            "Turn off polling helper threads (checkpointing, asynchronous progress), lower OMP_NUM_THREADS, "
-            "or ask for a CPU for each: --cpus-per-task=%zu",
-            each);
+        finding_remedy(finding,
+                       "Turn off polling helper threads (checkpointing, asynchronous progress), lower "
+                       "OMP_NUM_THREADS, or ask for a CPU for each: --cpus-per-task=%zu",
+                       each);
     } else {
         finding_remedy(finding,
                        "Start at most %d rank%s on this node (--ntasks-per-node=%d), or ask for more CPUs",
@@ -56,10 +55,8 @@ const struct detector detector_cpu_oversubscribed = {
     .owner = OWNER_JOB,
     .title = "The job has more busy threads than CPUs",
     .explanation = "A polling helper thread in each rank, or too many ranks or OpenMP threads, makes them "
-                   "take turns, and "
-                   "a rank that is off its CPU holds up the rest. The evidence is run delay, with more busy "
-                   "threads than "
-                   "the job's cpuset has CPUs and none of those idle.",
+                   "take turns, and a rank that is off its CPU holds up the rest. The evidence is run delay, "
+                   "with more busy threads than the job's cpuset has CPUs and none of those idle.",
     .quiet_on = "Sleeping threads, however many; as many ranks as cores.",
     .remedy = "Run fewer ranks or threads, turn off polling helpers, or raise --cpus-per-task.",
     THRESHOLDS(thresholds),

@@ -81,12 +81,10 @@ const struct detector detector_cpu_quota_throttle = {
     .id = "cpu_quota_throttle",
     .owner = OWNER_JOB,
     .title = "A cgroup's CPU quota stops the job",
-    .explanation =
-        "Once a cgroup has used its quota, all of its threads stop until the next period, and ranks that "
-        "spin "
-        "use it up fast. The evidence is throttled time in the job's cgroup or any parent, v1 or v2. That "
-        "time "
-        "also shows as run delay, and is taken off before any other cause of waiting is considered.",
+    .explanation = "Once a cgroup has used its quota, all of its threads stop until the next period, and "
+                   "ranks that spin use it up fast. The evidence is throttled time in the job's cgroup or "
+                   "any parent, v1 or v2. That time also shows as run delay, and is taken off before any "
+                   "other cause of waiting is considered.",
     .quiet_on = "A quota that is hit in about 1% of periods; a parent's quota while the job sleeps.",
     .remedy = "Raise or remove the quota, or use a cpuset instead.",
     THRESHOLDS(thresholds),

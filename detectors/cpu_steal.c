@@ -47,18 +47,16 @@ static void detect(struct inquiry *inquiry)
     finding_evidence(finding, "steal_seconds", worst.steal_seconds);
     finding_evidence(finding, "steal_share", worst.steal_seconds / worst.total_seconds);
     finding_evidence(finding, "cpus", idset_count(&robbed));
-    finding_remedy(finding,
-                   "Pin this guest's CPUs to cores of their own, or move it to a host or instance type "
-                   "that is not shared");
+    finding_remedy(finding, "Pin this guest's CPUs to cores of their own, or move it to a host or instance "
+                            "type that is not shared");
 }
 
 const struct detector detector_cpu_steal = {
     .id = "cpu_steal",
     .owner = OWNER_NODE,
     .title = "The hypervisor takes CPU time",
-    .explanation =
-        "A virtual CPU wanted to run while its host ran something else. The evidence is steal time in "
-        "/proc/stat. The daemon waits for two windows in a row.",
+    .explanation = "A virtual CPU wanted to run while its host ran something else. The evidence is steal "
+                   "time in /proc/stat. The daemon waits for two windows in a row.",
     .quiet_on = "Brief spikes.",
     .remedy = "Give the guest cores of its own.",
     THRESHOLDS(thresholds),

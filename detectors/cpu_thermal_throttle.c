@@ -116,10 +116,9 @@ const struct detector detector_cpu_thermal_throttle = {
     .id = "cpu_thermal_throttle",
     .owner = OWNER_NODE,
     .title = "A CPU slows down because it is too hot",
-    .explanation =
-        "Intel CPUs count each time that a core or a package reaches its temperature limit, and for how "
-        "long. The evidence is those counters rising. Other CPUs have none, and show only in "
-        "cpu_frequency_low.",
+    .explanation = "Intel CPUs count each time that a core or a package reaches its temperature limit, and "
+                   "for how long. The evidence is those counters rising. Other CPUs have none, and show only "
+                   "in cpu_frequency_low.",
     .quiet_on =
         "Counts from long ago; a few milliseconds. A package's count is taken once, not once for each CPU.",
     .remedy = "Check the node's cooling.",

@@ -23,9 +23,8 @@ static void complete_with(const struct dentries *dentries, struct finding *findi
 {
     finding_evidence(finding, "unused_dentries", dentries->unused);
     finding_evidence(finding, "negative_dentries", dentries->negative);
-    finding_remedy(finding,
-                   "Between jobs, drop them as root: echo 2 > /proc/sys/vm/drop_caches. That blocks for "
-                   "about a second for each million");
+    finding_remedy(finding, "Between jobs, drop them as root: echo 2 > /proc/sys/vm/drop_caches. That blocks "
+                            "for about a second for each million");
     if (dentries->negative > dentries->unused / 2)
         finding_remedy(finding,
                        ". Most are names that do not exist: look for a program that keeps probing for files");
@@ -100,11 +99,10 @@ const struct detector detector_dentry_bloat = {
     .id = "dentry_bloat",
     .owner = OWNER_NODE,
     .title = "Cached directory entries hold a large share of RAM",
-    .explanation =
-        "The kernel caches every name that is looked up, even one that does not exist, and gives the "
-        "memory back slowly. Many unused entries with a large SReclaimable are a risk. They are harm when "
-        "allocations stall while the slab is scanned, or when they fill a NUMA node and process memory "
-        "spills, as in cache_bloat.",
+    .explanation = "The kernel caches every name that is looked up, even one that does not exist, and gives "
+                   "the memory back slowly. Many unused entries with a large SReclaimable are a risk. They "
+                   "are harm when allocations stall while the slab is scanned, or when they fill a NUMA node "
+                   "and process memory spills, as in cache_bloat.",
     .quiet_on = "A few million entries on a large node; a slab that holds something else.",
     .remedy = "Between jobs, as root: echo 2 > /proc/sys/vm/drop_caches.",
     THRESHOLDS(thresholds),

@@ -139,10 +139,9 @@ const struct detector detector_filesystem_stall = {
     .title = "The job waits for a network file system",
     .explanation =
         "The evidence is a thread that stays in state D or I, while an NFS mount that it uses answers "
-        "slowly, "
-        "retransmits or is silent (mountstats), or a Lustre import is neither FULL nor IDLE. The mount is "
-        "named. The daemon cannot see which mounts a job uses, so from it this is a risk. The cause is the "
-        "server's, so '--fail-on node' does not count it.",
+        "slowly, retransmits or is silent (mountstats), or a Lustre import is neither FULL nor IDLE. The "
+        "mount is named. The daemon cannot see which mounts a job uses, so from it this is a risk. The cause "
+        "is the server's, so '--fail-on node' does not count it.",
     .quiet_on = "Brief waits; a mount that the job does not use; heavy I/O to a server that answers quickly.",
     .remedy = "Check the file server. Keep busy files on local scratch.",
     THRESHOLDS(thresholds),

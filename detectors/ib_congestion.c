@@ -32,9 +32,8 @@ static void judge_port(struct inquiry *inquiry, const struct ib_port *after, dou
         after->id, after->name, COUNT(waited), units_plural(waited), SECONDS(seconds), PERCENT(load));
     finding_evidence(finding, "port_xmit_wait", waited);
     finding_evidence(finding, "load_share", load);
-    finding_remedy(finding,
-                   "This is the fabric's state, so do not drain the node. Find the busy or slow link with "
-                   "ibqueryerrors, or keep the job under one switch: sbatch --switches=1");
+    finding_remedy(finding, "This is the fabric's state, so do not drain the node. Find the busy or slow "
+                            "link with ibqueryerrors, or keep the job under one switch: sbatch --switches=1");
 }
 
 static void detect(struct inquiry *inquiry)
@@ -61,9 +60,8 @@ const struct detector detector_ib_congestion = {
     .id = "ib_congestion",
     .owner = OWNER_NODE,
     .title = "The InfiniBand fabric holds this node's traffic back",
-    .explanation =
-        "The evidence is port_xmit_wait rising fast on a port that is far from full. The cause lies "
-        "elsewhere in the fabric, so '--fail-on node' does not count it.",
+    .explanation = "The evidence is port_xmit_wait rising fast on a port that is far from full. The cause "
+                   "lies elsewhere in the fabric, so '--fail-on node' does not count it.",
     .quiet_on = "Waiting under full load. A counter stuck at its maximum is listed as unchecked.",
     .remedy = "Find the congested link with ibqueryerrors, or place the job under one switch.",
     THRESHOLDS(thresholds),

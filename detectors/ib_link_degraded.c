@@ -36,22 +36,19 @@ static const char *validate_ports(const char *list, double number)
 }
 
 static const struct setting thresholds[] = {
-    [LINK_ERRORS] =
-        {"link_errors_per_second", SETTING_NUMBER, "1",
-         "Symbol and receive errors. A healthy link has a few an hour. A link that retrains or goes "
-         "down counts at once."},
+    [LINK_ERRORS] = {"link_errors_per_second", SETTING_NUMBER, "1",
+                     "Symbol and receive errors. A healthy link has a few an hour. A link that retrains or "
+                     "goes down counts at once."},
     [TRANSPORT_ERRORS] = {"transport_errors_per_second", SETTING_NUMBER, "5",
                           "Sequence errors and ACK timeouts, each of which resends a window of packets."},
-    [LEAST_RATE] =
-        {"least_gigabits", SETTING_NUMBER, "0",
-         "The rate in Gb/s that every active port should have. The kernel does not tell what a port "
-         "could do, so at 0 only a fall is noticed."},
+    [LEAST_RATE] = {"least_gigabits", SETTING_NUMBER, "0",
+                    "The rate in Gb/s that every active port should have. The kernel does not tell what a "
+                    "port could do, so at 0 only a fall is noticed."},
     [LEAST_LANES] = {"least_lanes", SETTING_NUMBER, "0", "The same for the width: 4 for a 4X link."},
-    [EXPECTED_PORTS] =
-        {"expected_ports", SETTING_TEXT, "",
-         "Ports that must be active, such as mlx5_0:1, mlx5_1:1. Any other that was never active "
-         "is taken to be unused.",
-         validate_ports},
+    [EXPECTED_PORTS] = {"expected_ports", SETTING_TEXT, "",
+                        "Ports that must be active, such as mlx5_0:1, mlx5_1:1. Any other that was never "
+                        "active is taken to be unused.",
+                        validate_ports},
 };
 
 static struct finding *report_port(struct inquiry *inquiry, enum severity severity, const char *device,
@@ -86,9 +83,8 @@ static void judge_inactive(struct inquiry *inquiry, const struct ib_port *before
     finding_summary(finding, just_fell || was_active ? " was active and no longer is"
                                                      : " should be active and is not");
     finding_evidence(finding, "state", after->state);
-    finding_remedy(finding,
-                   "Run ibstat. If the port is Initializing, check the subnet manager; if it is Down, check "
-                   "the cable and the switch port");
+    finding_remedy(finding, "Run ibstat. If the port is Initializing, check the subnet manager; if it is "
+                            "Down, check the cable and the switch port");
 }
 
 static bool judge_errors(struct inquiry *inquiry, const struct ib_port *before, const struct ib_port *after)
@@ -131,10 +127,9 @@ static bool judge_errors(struct inquiry *inquiry, const struct ib_port *before, 
     finding_evidence(finding, "link_retrains", retrains);
     finding_evidence(finding, "link_errors", link);
     finding_evidence(finding, "transport_errors", transport);
-    finding_remedy(finding,
-                   is_link ? CABLE_REMEDY
-                           : "The fabric loses packets. On RoCE, check that PFC and ECN are set alike on "
-                             "the adapter and on every switch");
+    finding_remedy(finding, is_link ? CABLE_REMEDY
+                                    : "The fabric loses packets. On RoCE, check that PFC and ECN are set "
+                                      "alike on the adapter and on every switch");
     return true;
 }
 
@@ -206,11 +201,10 @@ const struct detector detector_ib_link_degraded = {
     .id = "ib_link_degraded",
     .owner = OWNER_NODE,
     .title = "An InfiniBand or RoCE link is faulty",
-    .explanation =
-        "It is harm when an active port counts link errors, retrains, sequence errors or ACK timeouts, or "
-        "slows or goes down during the window. It is a risk while a port stays below its earlier or its "
-        "configured rate or width, or is down though it was active or is expected. The daemon remembers "
-        "each port's best until it is restarted.",
+    .explanation = "It is harm when an active port counts link errors, retrains, sequence errors or ACK "
+                   "timeouts, or slows or goes down during the window. It is a risk while a port stays below "
+                   "its earlier or its configured rate or width, or is down though it was active or is "
+                   "expected. The daemon remembers each port's best until it is restarted.",
     .quiet_on =
         "Unused ports that are down; old errors. A counter stuck at its maximum is listed as unchecked.",
     .remedy = "Reseat or replace the cable. On RoCE, check PFC and ECN.",

@@ -49,8 +49,7 @@ static void report(struct inquiry *inquiry, const struct cgroup *limiting, doubl
     finding_private(finding, "cgroup", text_escaped(path).text);
     finding_remedy(finding,
                    "Ask for more memory, counting the files that the job reads again and again: try "
-                   "--mem=%.0fM. Dropping "
-                   "caches would make it worse",
+                   "--mem=%.0fM. Dropping caches would make it worse",
                    2 * limiting->limit_bytes / MIB);
 }
 
@@ -102,11 +101,9 @@ const struct detector detector_memory_limit_thrash = {
     .title = "The job thrashes against its memory limit",
     .explanation =
         "A cgroup's limit counts page cache too. A job whose files do not fit evicts them and reads them "
-        "back, "
-        "while the node has memory to spare and its own reclaim counters stay still. The evidence is "
+        "back, while the node has memory to spare and its own reclaim counters stay still. The evidence is "
         "memory.events or memory.failcnt rising in the job's cgroup or a parent, together with refaults. On "
-        "v1 "
-        "kernels that count no refaults, only mapped files are seen.",
+        "v1 kernels that count no refaults, only mapped files are seen.",
     .quiet_on = "A job that streams files through its limit and reads nothing twice.",
     .remedy = "Ask for more memory with --mem. Never drop caches for this.",
     THRESHOLDS(thresholds),

@@ -9,10 +9,9 @@ enum {
 };
 
 static const struct setting thresholds[] = {
-    [SCANNED_PAGES] =
-        {"scanned_pages_per_second", SETTING_NUMBER, "10000",
-         "Pages scanned by direct reclaim, for every 16 CPUs. At about a microsecond each, this is "
-         "1% of a CPU."},
+    [SCANNED_PAGES] = {"scanned_pages_per_second", SETTING_NUMBER, "10000",
+                       "Pages scanned by direct reclaim, for every 16 CPUs. At about a microsecond each, "
+                       "this is 1% of a CPU."},
     [PRESSURE] =
         {"pressure", SETTING_PERCENT, "10%",
          "Memory PSI at which less reclaim counts too, since it is slow or its pages are needed again."},
@@ -67,9 +66,8 @@ static void detect(struct inquiry *inquiry)
 
     if (is_direct && by_node_reclaim) {
         finding_summary(finding, ", because zone_reclaim_mode is %.0f", settings->zone_reclaim_mode);
-        finding_remedy(finding,
-                       "Drop caches between jobs, so that there is nothing to reclaim. Or set 'sysctl "
-                       "vm.zone_reclaim_mode=0', which takes remote memory instead");
+        finding_remedy(finding, "Drop caches between jobs, so that there is nothing to reclaim. Or set "
+                                "'sysctl vm.zone_reclaim_mode=0', which takes remote memory instead");
     } else {
         finding_remedy(finding,
                        "The node is short of free memory. Run fewer or smaller ranks on it, drop caches "
@@ -87,9 +85,9 @@ const struct detector detector_memory_reclaim_stall = {
     .owner = OWNER_NODE,
     .title = "Allocations stop to reclaim memory",
     .explanation =
-        "When free memory runs out faster than kswapd makes more, or zone_reclaim_mode forbids the next "
-        "NUMA node, the allocating thread evicts pages itself. The evidence is pgscan_direct rising, or "
-        "memory PSI together with direct reclaim or with evicted files being read straight back.",
+        "When free memory runs out faster than kswapd makes more, or zone_reclaim_mode forbids the next NUMA "
+        "node, the allocating thread evicts pages itself. The evidence is pgscan_direct rising, or memory "
+        "PSI together with direct reclaim or with evicted files being read straight back.",
     .quiet_on = "kswapd at work in the background; reclaim and pressure inside one cgroup.",
     .remedy = "Leave the node more free memory, drop caches between jobs, or set vm.zone_reclaim_mode=0.",
     THRESHOLDS(thresholds),

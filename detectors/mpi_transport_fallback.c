@@ -93,13 +93,12 @@ static void detect_job(struct inquiry *inquiry)
         finding->owner = OWNER_NODE;
         finding_summary(finding, ". They may lock only %s of memory, which is too little for RDMA",
                         BYTES(ranks.least_memlock_bytes));
-        finding_remedy(finding, "Lift the limit: LimitMEMLOCK=infinity for slurmd and "
-                                "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf, "
-                                "or 'ulimit -l unlimited'");
+        finding_remedy(finding,
+                       "Lift the limit: LimitMEMLOCK=infinity for slurmd and "
+                       "PropagateResourceLimitsExcept=MEMLOCK in slurm.conf, or 'ulimit -l unlimited'");
     } else {
         finding_remedy(finding, "Ask for RDMA by name, so that MPI fails and says why: 'mpirun --mca pml ucx "
-                                "-x UCX_TLS=ib,sm', or "
-                                "FI_PROVIDER=verbs. A container needs /dev/infiniband");
+                                "-x UCX_TLS=ib,sm', or FI_PROVIDER=verbs. A container needs /dev/infiniband");
     }
 }
 
@@ -107,11 +106,10 @@ const struct detector detector_mpi_transport_fallback = {
     .id = "mpi_transport_fallback",
     .owner = OWNER_JOB,
     .title = "MPI uses TCP though the node has RDMA",
-    .explanation = "An MPI that cannot open the adapter falls back to TCP without a word. The evidence is "
-                   "heavy TCP traffic "
-                   "from ranks to other nodes while no rank holds an RDMA device and a port is active. A low "
-                   "memlock limit "
-                   "is named, and makes it the admin's. The daemon cannot check this.",
+    .explanation =
+        "An MPI that cannot open the adapter falls back to TCP without a word. The evidence is heavy TCP "
+        "traffic from ranks to other nodes while no rank holds an RDMA device and a port is active. A low "
+        "memlock limit is named, and makes it the admin's. The daemon cannot check this.",
     .quiet_on = "Nodes without RDMA; the launcher's own traffic; tasks that map no MPI library; a job whose "
                 "ranks are all on this node.",
     .remedy = "Lift the memlock limit, or select the RDMA transport by name.",

@@ -55,8 +55,8 @@ static void judge_nic(struct inquiry *inquiry, const struct nic *after, double s
         finding_remedy(finding, "Reseat or replace the cable and transceivers, or try another switch port");
     else
         finding_remedy(finding,
-                       "See the ring's largest size with 'ethtool -g %s', and set it with 'ethtool -G'. "
-                       "Keep the adapter's interrupts off the ranks' cores",
+                       "See the ring's largest size with 'ethtool -g %s', and set it with 'ethtool -G'. Keep "
+                       "the adapter's interrupts off the ranks' cores",
                        text_shell_word(after->name).text);
 }
 

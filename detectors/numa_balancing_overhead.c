@@ -42,9 +42,8 @@ static void detect(struct inquiry *inquiry)
     finding_evidence(finding, "numa_pages_migrated", migrated);
     finding_evidence(finding, "numa_pte_updates", RISE(before, after, numa_pte_updates));
     finding_evidence(finding, "numa_balancing", settings->numa_balancing);
-    finding_remedy(finding,
-                   "Where ranks are bound to cores, turn it off: sysctl kernel.numa_balancing=0. One job "
-                   "can opt out with 'numactl --localalloc'");
+    finding_remedy(finding, "Where ranks are bound to cores, turn it off: sysctl kernel.numa_balancing=0. "
+                            "One job can opt out with 'numactl --localalloc'");
 }
 
 const struct detector detector_numa_balancing_overhead = {

@@ -6,10 +6,9 @@ enum {
 };
 
 static const struct setting thresholds[] = {
-    [PEER_SHARE] =
-        {"peer_share", SETTING_PERCENT, "80%",
-         "Less than this share of a typical node's memory is a finding. One lost module of four leaves "
-         "75%; what firmware reserves leaves over 90%."},
+    [PEER_SHARE] = {"peer_share", SETTING_PERCENT, "80%",
+                    "Less than this share of a typical node's memory is a finding. One lost module of four "
+                    "leaves 75%; what firmware reserves leaves over 90%."},
 };
 
 static double cpus_of(const struct sample *sample, const struct numa_node *node)
@@ -87,8 +86,8 @@ const struct detector detector_numa_memory_imbalance = {
     .owner = OWNER_NODE,
     .title = "One NUMA node has far less memory than its peers",
     .explanation =
-        "Ranks on the smaller node spill sooner, and a missing module takes its channel's bandwidth with "
-        "it. Nodes that have both CPUs and memory are compared with their median. Always a risk.",
+        "Ranks on the smaller node spill sooner, and a missing module takes its channel's bandwidth with it. "
+        "Nodes that have both CPUs and memory are compared with their median. Always a risk.",
     .quiet_on = "Nodes without CPUs, such as GPUs, or without memory; a node that has fewer CPUs to match.",
     .remedy = "Replace the failed module, or fill the sockets alike.",
     THRESHOLDS(thresholds),

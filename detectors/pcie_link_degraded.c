@@ -91,9 +91,8 @@ const struct detector detector_pcie_link_degraded = {
     .explanation =
         "A link that trains badly halves the adapter's bandwidth and reports no error. An active adapter's "
         "width and speed are compared with the most that both it and its slot allow. Always a risk.",
-    .quiet_on =
-        "Virtual functions; adapters that are down or asleep; an idle link resting at 2.5 GT/s; a fast "
-        "adapter in a slower slot.",
+    .quiet_on = "Virtual functions; adapters that are down or asleep; an idle link resting at 2.5 GT/s; a "
+                "fast adapter in a slower slot.",
     .remedy = "Reseat the adapter, and check the slot's settings in the BIOS.",
     THRESHOLDS(thresholds),
     .detect = detect,

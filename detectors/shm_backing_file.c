@@ -39,9 +39,9 @@ static void detect_job(struct inquiry *inquiry)
     if (worst->launcher == LAUNCHER_HYDRA)
         finding_remedy(finding, "Mount a tmpfs on /dev/shm, and set TMPDIR=/dev/shm");
     else
-        finding_remedy(finding, "Put it in RAM: 'mpirun --mca btl_vader_backing_directory /dev/shm' "
-                                "(btl_sm_backing_directory from Open "
-                                "MPI 5), and set TMPDIR to a local directory");
+        finding_remedy(finding,
+                       "Put it in RAM: 'mpirun --mca btl_vader_backing_directory /dev/shm' "
+                       "(btl_sm_backing_directory from Open MPI 5), and set TMPDIR to a local directory");
 }
 
 const struct detector detector_shm_backing_file = {
@@ -51,8 +51,7 @@ const struct detector detector_shm_backing_file = {
     .explanation =
         "Ranks on one node talk through a mapped file. On a network file system its pages are written to the "
         "server, and messages can take thousands of times longer: that is harm. On a local disk it is a "
-        "risk. "
-        "The file is found by its name in the ranks' mappings. The daemon cannot check this.",
+        "risk. The file is found by its name in the ranks' mappings. The daemon cannot check this.",
     .quiet_on = "A file on tmpfs; other files that ranks map.",
     .remedy = "Point the backing directory and TMPDIR at /dev/shm.",
     .detect_job = detect_job,

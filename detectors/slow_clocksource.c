@@ -20,19 +20,17 @@ static void detect(struct inquiry *inquiry)
                     settings->clocksource,
                     is_slow ? "is a system call that waits for a slow device"
                             : "sees time move only once a tick");
-    finding_remedy(finding,
-                   "See why the kernel gave up its usual clock: dmesg | grep -i clocksource. If it marked "
-                   "the TSC unstable, reboot, and update the firmware if that recurs");
+    finding_remedy(finding, "See why the kernel gave up its usual clock: dmesg | grep -i clocksource. If it "
+                            "marked the TSC unstable, reboot, and update the firmware if that recurs");
 }
 
 const struct detector detector_slow_clocksource = {
     .id = "slow_clocksource",
     .owner = OWNER_NODE,
     .title = "The kernel's clock is slow to read",
-    .explanation =
-        "After a fault in the TSC the kernel falls back to hpet, acpi_pm or jiffies until it is rebooted. "
-        "Reading the first two takes microseconds instead of nanoseconds, and MPI reads the time often. "
-        "Always a risk, since no counter shows the delay.",
+    .explanation = "After a fault in the TSC the kernel falls back to hpet, acpi_pm or jiffies until it is "
+                   "rebooted. Reading the first two takes microseconds instead of nanoseconds, and MPI reads "
+                   "the time often. Always a risk, since no counter shows the delay.",
     .quiet_on = "tsc, kvm-clock, arch_sys_counter, timebase and any other clocksource.",
     .remedy = "Find the reason in dmesg, and reboot.",
     .detect = detect,

@@ -95,10 +95,10 @@ static struct finding *report(struct inquiry *inquiry, enum severity severity, s
     finding_evidence(finding, "loss_probe_recoveries", loss.recoveries);
     finding_evidence(finding, "timeouts", loss.timeouts);
     finding_evidence(finding, "retransmitted_segments", loss.retransmitted);
-    finding_remedy(finding,
-                   "Find where packets are dropped: switch ports, 'ethtool -S' on both ends, bridges and "
-                   "firewall rules. As an experiment, shorten the wait on the job's route: ip route change "
-                   "ROUTE rto_min 5ms");
+    finding_remedy(
+        finding,
+        "Find where packets are dropped: switch ports, 'ethtool -S' on both ends, bridges and firewall "
+        "rules. As an experiment, shorten the wait on the job's route: ip route change ROUTE rto_min 5ms");
     return finding;
 }
 
@@ -200,15 +200,13 @@ const struct detector detector_tcp_loss_stall = {
     .id = "tcp_loss_stall",
     .owner = OWNER_NODE,
     .title = "Lost packets make TCP wait for a timer",
-    .explanation =
-        "When the last packet of a message is lost, nothing follows it to reveal the gap, and the sender "
-        "waits about 0.2 s while every other rank waits for it. The evidence is TCPLossProbeRecovery and "
-        "TCPTimeouts rising on the sender, in each of a job's network namespaces. The NIC's own counters "
-        "often show nothing. Before Linux 6.7, packets that the node's own firewall drops on their way out "
-        "can be missed.",
-    .quiet_on =
-        "A few needless probes; fast retransmits alone; unanswered connection attempts; loss on management "
-        "traffic while RDMA carries the work.",
+    .explanation = "When the last packet of a message is lost, nothing follows it to reveal the gap, and the "
+                   "sender waits about 0.2 s while every other rank waits for it. The evidence is "
+                   "TCPLossProbeRecovery and TCPTimeouts rising on the sender, in each of a job's network "
+                   "namespaces. The NIC's own counters often show nothing. Before Linux 6.7, packets that "
+                   "the node's own firewall drops on their way out can be missed.",
+    .quiet_on = "A few needless probes; fast retransmits alone; unanswered connection attempts; loss on "
+                "management traffic while RDMA carries the work.",
     .remedy =
         "Find the link or rule that drops packets. 'ip route change ROUTE rto_min 5ms' shortens each wait.",
     THRESHOLDS(thresholds),

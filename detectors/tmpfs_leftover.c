@@ -38,28 +38,27 @@ static void complete(const struct inquiry *inquiry, const struct spill *spill, s
     bool has_segments = sysv->detached_bytes >= worth_naming;
     finding_remedy(finding, "Dropping caches cannot free this");
     if (mounts[0])
-        finding_remedy(finding,
-                       ". Remove the files that finished jobs left in the mounts named, and have the "
-                       "epilog do so");
+        finding_remedy(
+            finding,
+            ". Remove the files that finished jobs left in the mounts named, and have the epilog do so");
     if (has_segments) {
         finding_summary(finding, ". Nothing is attached to %s System V segment%s of %s",
                         COUNT(sysv->detached_segments), units_plural(sysv->detached_segments),
                         BYTES(sysv->detached_bytes));
         finding_evidence(finding, "sysv_detached_bytes", sysv->detached_bytes);
-        finding_remedy(finding, ". List the segments with 'ipcs -m', and remove those whose nattch is 0 with "
-                                "'ipcrm -m ID'");
+        finding_remedy(
+            finding,
+            ". List the segments with 'ipcs -m', and remove those whose nattch is 0 with 'ipcrm -m ID'");
     }
     if (root_bytes > 0) {
         finding_summary(finding, ". The root image of this diskless node takes %s", BYTES(root_bytes));
         finding_evidence(finding, "root_image_bytes", root_bytes);
-        finding_remedy(finding,
-                       ". Spread the root image over the NUMA nodes: mount its tmpfs with mpol=interleave "
-                       "before it is unpacked");
+        finding_remedy(finding, ". Spread the root image over the NUMA nodes: mount its tmpfs with "
+                                "mpol=interleave before it is unpacked");
     }
     if (!mounts[0] && !has_segments && root_bytes == 0)
-        finding_remedy(finding,
-                       ". No visible mount holds it: look in containers' mounts, and for deleted files "
-                       "that are still open (lsof +L1)");
+        finding_remedy(finding, ". No visible mount holds it: look in containers' mounts, and for deleted "
+                                "files that are still open (lsof +L1)");
 }
 
 static void detect(struct inquiry *inquiry)
@@ -80,10 +79,9 @@ const struct detector detector_tmpfs_leftover = {
     .owner = OWNER_NODE,
     .title = "Leftovers in tmpfs push memory to another NUMA node",
     .explanation =
-        "Files in /dev/shm or another tmpfs, and System V segments, stay in RAM on the NUMA node where "
-        "they were written until someone removes them. The evidence is that of cache_bloat, with "
-        "unmapped Shmem holding the node. The finding names the mounts or segments, or a diskless node's "
-        "root image.",
+        "Files in /dev/shm or another tmpfs, and System V segments, stay in RAM on the NUMA node where they "
+        "were written until someone removes them. The evidence is that of cache_bloat, with unmapped Shmem "
+        "holding the node. The finding names the mounts or segments, or a diskless node's root image.",
     .quiet_on = "Shared memory that a running job has mapped or, in its own report, has written; a job that "
                 "is larger than one NUMA node.",
     .remedy =

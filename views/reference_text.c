@@ -63,11 +63,10 @@ void view_config(struct terminal *out, const struct config *config)
 
 void view_config_defaults(struct terminal *out, const struct config *config)
 {
-    terminal_paragraph(
-        out, "# ", "# ",
-        "nodelag's settings, each at its default. To change one, take the # off its line, or set it in a "
-        "file in conf.d/ whose name ends in .conf. 'nodelag config' shows what is in force. See "
-        "nodelag.conf(5).");
+    terminal_paragraph(out, "# ", "# ",
+                       "nodelag's settings, each at its default. To change one, take the # off its line, or "
+                       "set it in a file in conf.d/ whose name ends in .conf. 'nodelag config' shows what is "
+                       "in force. See nodelag.conf(5).");
 
     const struct detector *const *next_detector = config->detectors;
     FOR_EACH_ITEM(const struct setting_value, value, config->values, config->count) {
