@@ -159,11 +159,14 @@ static void watch(struct watcher_link *link, void *context)
 
     enum watcher_event event;
     int wait_status;
-    for (int64_t cost_ns = 0;
+    for (int64_t cost_ns = 0, last_cost_ns = 0;
          (event = watcher_wait(link, next_tick_ns(watcher, cost_ns), &wait_status)) == WATCHER_TIME_IS_UP;) {
         int64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
         tick(watcher);
-        cost_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
+        /* One costly tick, as when the ranks are first looked into, says nothing of the next. */
+        int64_t spent_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
+        cost_ns = spent_ns < last_cost_ns ? spent_ns : last_cost_ns;
+        last_cost_ns = spent_ns;
     }
     if (event == WATCHER_COMMAND_ENDED) {
         sampler_hurry(watcher->sampler);

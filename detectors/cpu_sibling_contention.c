@@ -81,10 +81,9 @@ const struct detector detector_cpu_sibling_contention = {
     .id = "cpu_sibling_contention",
     .owner = OWNER_JOB,
     .title = "Busy threads share a core while whole cores idle",
-    .explanation =
-        "Two hyper-threads share one core's execution units, so each runs slower, and no run delay shows it. "
-        "The evidence is placement: busy threads that stay on sibling CPUs, while a core in the job's cpuset "
-        "is idle. It takes two windows in a row, except in 'nodelag check'.",
+    .explanation = "Two hyper-threads share one core's execution units, so each runs slower, and no run "
+                   "delay shows it. The evidence is placement: busy threads that stay on sibling CPUs, while "
+                   "a core in the job's cpuset is idle. It takes two samples in a row, or 2 s between two.",
     .quiet_on = "A job that fills every hardware thread; threads that pass through a shared core.",
     .remedy = "mpirun --map-by core --bind-to core, or srun --cpu-bind=cores; OMP_PLACES=cores.",
     THRESHOLDS(thresholds),

@@ -10,7 +10,8 @@
 #define LONG_DELAY_SHARE 0.01
 /* Every rank waits out a stall on any node. Only this one is seen, so it stands for no more than these. */
 #define MOST_NODES_ALIKE 16
-#define MOST_SUBJECTS 16 /* of one cause, so that a hundred interfaces leave room for the other causes */
+#define CONVINCING_SECONDS 2 /* one tick this long is as good as two short ones */
+#define MOST_SUBJECTS 16     /* of one cause, so that a hundred interfaces leave room for the other causes */
 
 struct cost {
     double held_seconds, delay_seconds, weighted_seconds, amount;
@@ -123,7 +124,8 @@ static void record_finding(struct ledger *ledger, const struct finding *finding,
     entry->open =
         (struct cost){to - from, finding->delay_seconds, finding->weight * (to - from), finding->amount};
     entry->open_from = from;
-    entry->confirmed |= !finding->detector->needs_two_windows ||
+    bool is_long_tick = finding->detector->per_tick && to - from >= CONVINCING_SECONDS;
+    entry->confirmed |= !finding->detector->needs_two_windows || is_long_tick ||
                         (is_news && entry->last_tick > 0 && entry->last_tick + 1 == ledger->ticks);
     entry->last_tick = ledger->ticks;
 

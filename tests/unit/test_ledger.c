@@ -155,6 +155,13 @@ LEDGER_TEST(the_culprit_of_the_most_time_is_named_and_not_that_of_the_worst_mome
     assert_int_equal(expect_settled(b, "harm brisk 0-7", "")->culprit, 7);
 }
 
+LEDGER_TEST(one_long_tick_is_as_good_as_two_short_ones)
+{
+    meet(b, &wary, 0);
+    tick(b, 2.5);
+    expect_settled(b, "harm wary 0-2.5", "");
+}
+
 LEDGER_TEST(a_lasting_finding_counts_in_full_however_briefly_it_showed)
 {
     meet(b, &lasting, 0);
