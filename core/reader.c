@@ -26,11 +26,13 @@
     vsnprintf(path, sizeof(path), format, arguments); \
     va_end(arguments)
 
+#define POLLS_BETWEEN_RETRIES 12
 #define IDENTITY_PATH CAPTURE_EXTRAS "/identity/%s.txt"
 
 struct kept_file {
     char *path;
     int fd;
+    unsigned polls_to_skip;
 };
 
 int reader_set_root(struct reader *reader, const char *path)
@@ -152,7 +154,15 @@ int reader_poll(struct reader *reader, const char **text, const char *format, ..
     if (!reader->live)
         return read_once(reader, path, text);
 
-    return read_through(reader, &find_kept(reader, path)->fd, true, path, text);
+    /* Looking for a file that this kernel lacks costs more than reading one that it has. */
+    struct kept_file *file = find_kept(reader, path);
+    if (file->polls_to_skip > 0) {
+        file->polls_to_skip--;
+        return -ENOENT;
+    }
+    int status = read_through(reader, &file->fd, true, path, text);
+    file->polls_to_skip = status == -ENOENT ? POLLS_BETWEEN_RETRIES : 0;
+    return status;
 }
 
 int reader_reread(struct reader *reader, int *fd, bool keep, const char **text, const char *format, ...)
