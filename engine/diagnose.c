@@ -111,7 +111,7 @@ static void take_from_node(struct inquiry *inquiry, const struct report *node)
         report_add_finding(inquiry->report, &finding);
     }
     FOR_EACH_ITEM(const struct finding, original, node->traces, node->trace_count) {
-        if (original->detector != detector)
+        if (original->detector != detector || !detector->touches)
             continue;
         struct finding trace = *original;
         if (detector->touches(&trace, inquiry->job, inquiry->window) && trace.severity == SEVERITY_HARM)

@@ -15,7 +15,8 @@ static json_object *eventful_job(struct watching *w, enum audience audience)
     stage_hog(w->m);
     stage_hpet(w->m);
     watch_window(w);
-    stage_ranks_on_one_core(w->m);
+    job_start(w->m);
+    stage_steal(w->m);
     machine_lose(w->m, TABLE_PCIE_LINKS, 0);
     watch_window(w);
     stage_hog(w->m);
