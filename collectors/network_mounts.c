@@ -11,6 +11,7 @@
 struct state {
     int64_t due_ns;
     struct buffer relevant;
+    struct sample quietest; /* each mount when the fewest of its requests were unanswered */
 };
 
 /* "device SOURCE mounted on POINT with fstype TYPE". Returns NULL for a mount that is not on the network. */
@@ -135,11 +136,24 @@ static void read_imports(struct collection *collection)
                     "proc/fs/lustre/%s", kinds[i]);
 }
 
+static void count_outstanding(struct state *state, struct sample *sample)
+{
+    FOR_EACH_EDITED(struct network_mount, mount, sample, TABLE_NETWORK_MOUNTS) {
+        struct network_mount *quietest = sample_add(&state->quietest, TABLE_NETWORK_MOUNTS, 0, mount->name);
+        double unanswered = mount->sent - mount->received;
+        if (!(quietest->outstanding <= unanswered))
+            quietest->outstanding = unanswered;
+        mount->outstanding = unanswered - quietest->outstanding;
+    }
+}
+
 static int collect(struct collection *collection)
 {
     struct state *state = collection->state;
     struct sample *sample = collection->sample;
     bool has_job = sample->tables[TABLE_RUNNING_JOBS].count > 0;
+    if (!has_job && !collection->thorough)
+        sample_clear_table(&state->quietest, TABLE_NETWORK_MOUNTS);
     if (!collection->thorough && (!has_job || sample->uptime_ns < state->due_ns))
         return 0;
 
@@ -148,6 +162,7 @@ static int collect(struct collection *collection)
     if (status == 0)
         parse_mountstats(collection, text);
     read_imports(collection);
+    count_outstanding(state, sample);
     state->due_ns =
         status == 0 && sample->tables[TABLE_NETWORK_MOUNTS].count == 0 ? sample->uptime_ns + RETRY_NS : 0;
     return status;
@@ -157,6 +172,7 @@ static void release(void *memory)
 {
     struct state *state = memory;
     buffer_free(&state->relevant);
+    sample_free(&state->quietest);
 }
 
 const struct collector collector_network_mounts = {

@@ -38,9 +38,10 @@ static struct trouble trouble_of(const struct inquiry *inquiry, const struct net
 
     /* Only finished requests are counted, so a dead server shows as a thread that never runs. A busy one has
      * requests out too, but some come back. */
-    bool is_awaited = (RISE(before, after, sent) > 0 && RISE(before, after, received) == 0) ||
-                      (activity->member->details->waits_for_nfs == 1 &&
-                       details_use_mount(activity->member->details, after->name));
+    bool is_awaited =
+        ((RISE(before, after, sent) > 0 || after->outstanding > 0) && RISE(before, after, received) == 0) ||
+        (activity->member->details->waits_for_nfs == 1 &&
+         details_use_mount(activity->member->details, after->name));
     if (after->failing_imports > 0)
         trouble.kind = TROUBLE_IMPORT;
     else if (trouble.retransmits >= (activity->member->details->waits_for_nfs == 1 ? 1 : TELLING_RETRANSMITS))

@@ -16,7 +16,7 @@ static json_object *eventful_job(struct watching *w, enum audience audience)
     stage_hpet(w->m);
     watch_window(w);
     job_start(w->m);
-    stage_steal(w->m);
+    machine_spend(w->m, 0, (struct cpu_shares){.working = 0.7, .steal = 0.3});
     machine_lose(w->m, TABLE_PCIE_LINKS, 0);
     watch_window(w);
     stage_hog(w->m);

@@ -307,3 +307,11 @@ MACHINE_TEST(anyones_one_retransmit_does_not_turn_a_local_wait_into_an_nfs_stall
     mount_in(m->after, NFS_MOUNT)->retransmits += 1;
     expect_harm(m, "writeback_stall", "");
 }
+
+MACHINE_TEST(a_request_from_an_earlier_window_that_is_still_out_shows_a_silent_server)
+{
+    block_rank(m, RANK_0, 0, 6);
+    expect_quiet(m, "filesystem_stall");
+    mount_in(m->after, NFS_MOUNT)->outstanding = 1;
+    assert_contains(expect_harm(m, "filesystem_stall", "")->summary, "did not answer");
+}
