@@ -69,8 +69,8 @@ Switches
 	does not count toward the verdict.
 
 *least_delay_share* = 5%
-	So is one that cost less than a minute and less than this share of the job's
-	time.
+	So is one that cost less than this share of the job's time, unless it cost
+	both a minute and 1%.
 
 # [finding.ID]
 
