@@ -104,7 +104,9 @@ static void name_suspects(const struct inquiry *inquiry, const struct suspects *
     char names[sizeof finding->notes->text] = "";
     const struct process *first = suspects->busiest[0].process;
     finding->culprit = first->id;
-    for (size_t i = 0; i < MOST_NAMED && suspects->busiest[i].share >= suspects->busiest[0].share / 4; i++) {
+    for (size_t i = 0; i < MOST_NAMED && suspects->busiest[i].process &&
+                       suspects->busiest[i].share >= suspects->busiest[0].share / 4;
+         i++) {
         const struct process *process = suspects->busiest[i].process;
         const struct process_details *details = sample_match(inquiry->after, TABLE_PROCESS_DETAILS, process);
         text_append_item(names, sizeof names, "%s (pid %d", process->command, process->id);

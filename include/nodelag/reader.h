@@ -38,18 +38,18 @@ int reader_poll(struct reader *reader, const char **text, const char *format, ..
  * Reads through `*fd` if that is open. Otherwise it opens the file and, on the live machine, leaves it open
  * there if `keep`. After a failure `*fd` is closed.
  */
-int reader_reread(struct reader *reader, int *fd, bool keep, const char **text, const char *path, ...)
+int reader_reread(struct reader *reader, int *fd, bool keep, const char **text, const char *format, ...)
     PRINTF_LIKE(5, 6);
 
 /* Reads a file that must not be captured whole, since it may hold secrets or private names. */
-int reader_peek(struct reader *reader, const char **text, const char *path, ...) PRINTF_LIKE(3, 4);
+int reader_peek(struct reader *reader, const char **text, const char *format, ...) PRINTF_LIKE(3, 4);
 
 struct identity {
     double inode, uid;
 };
 
 /* A file's inode number and owner. A tree cannot keep those, so a capture holds them as text. */
-struct identity reader_identity(struct reader *reader, const char *path, ...) PRINTF_LIKE(2, 3);
+struct identity reader_identity(struct reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A file that holds one whole number; otherwise ABSENT. */
 double reader_number(struct reader *reader, const char *format, ...) PRINTF_LIKE(2, 3);
