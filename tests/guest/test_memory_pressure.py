@@ -34,7 +34,9 @@ def test_swapping_is_harm_only_while_pages_come_back(stage):
     job = stage.start(f"echo $$ >{group}/cgroup.procs; exec {stage.workload} sweep 64")
     job.wait_for_output("swept")
 
-    with stage.checking() as report:
+    # The limit only stands in for a node that is short of memory, and would be named as the deeper cause.
+    stage.guest.run("printf '[finding.memory_limit_thrash]\\nenabled = no\\n' >/scratch/swap.conf")
+    with stage.checking("--config /scratch/swap.conf") as report:
         before = stage.counters(VMSTAT)["pswpin"]
         stage.guest.wait_until(lambda: stage.counters(VMSTAT)["pswpin"] - before > 10_000, "swapping in")
     assert [finding["severity"] for finding in report.findings("swapping")] == ["harm"]
