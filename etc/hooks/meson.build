@@ -1,0 +1,39 @@
+# One template gives every scheduler's scripts, under the names that the scheduler expects.
+hooks_dir = get_option('datadir') / 'nodelag/hooks'
+nodelag_path = prefix / get_option('bindir') / 'nodelag'
+
+usual_hooks = {'prolog': 'prolog', 'epilog': 'epilog', 'task-epilog': 'task-epilog'}
+pbs_hooks = {'prologue': 'prolog', 'epilogue': 'epilog'}
+
+# Where root is handed some or all of the job's environment, 'keep' lists the only variables that get through.
+schedulers = {
+  'slurm': {'scripts': usual_hooks + {'health': 'health'}},
+  'openpbs': {'scripts': pbs_hooks, 'keep': []},
+  'torque': {'scripts': pbs_hooks + {'prologue.parallel': 'prolog', 'epilogue.parallel': 'epilog'}, 'keep': []},
+  'lsf': {'scripts': usual_hooks, 'keep': ['LSB_JOBID', 'LSB_JOBINDEX', 'LSB_JOBNAME', 'LSFUSER']},
+  'gridengine': {'scripts': {'prolog': 'prolog', 'epilog': 'epilog'}, 'keep': []},
+  'flux': {'scripts': usual_hooks},
+}
+
+foreach scheduler, setup : schedulers
+  environment = ''
+  if 'keep' in setup
+    environment = '/usr/bin/env -i '
+    foreach variable : setup['keep']
+      environment += '@0@="$@0@" '.format(variable)
+    endforeach
+  endif
+  foreach name, hook : setup['scripts']
+    script = configure_file(
+      input: 'hook.sh',
+      output: scheduler + '-' + name,
+      configuration: {'nodelag': nodelag_path, 'scheduler': scheduler, 'hook': hook, 'environment': environment})
+    install_data(script, rename: name, install_dir: hooks_dir / scheduler, install_mode: 'rwxr-xr-x')
+  endforeach
+endforeach
+
+configure_file(
+  input: 'nodelag.nhc.sh',
+  output: 'nodelag.nhc',
+  configuration: {'nodelag': nodelag_path},
+  install_dir: hooks_dir / 'nhc')
