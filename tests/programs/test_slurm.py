@@ -41,7 +41,7 @@ def test_run_and_the_daemon_both_blame_the_hog_on_a_ranks_cpu(slurm, cli, start_
     spared, hit = cpus(2)
     rank = shlex.join(map(str, busy_job("CPU", shell_named(tmp_path, "solver")))).replace("CPU", "$cpu")
     script = f"cpu=$((SLURM_PROCID ? {hit} : {spared})); {rank}; exit 0"
-    with slurm.background(hog(hit, shell_named(tmp_path, "intruder"))):
+    with slurm.nodes[NODE].background(hog(hit, shell_named(tmp_path, "intruder"))):
         job = Job(slurm, cli, tmp_path / "out", ["srun", "sh", "-c", script])
         report = job.report(0)
     assert report["job"]["id"] == job.id

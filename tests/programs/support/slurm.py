@@ -1,4 +1,4 @@
-"""A real Slurm cluster of one node, in namespaces of its own."""
+"""A real Slurm cluster, in namespaces of its own. Each node has its own name and its own processes."""
 
 import contextlib
 import os
@@ -9,37 +9,37 @@ from pathlib import Path
 from prerequisites import require
 
 from .command import output_of
-from .jobs import children, require_root, session
+from .jobs import OWN_PIDS, children, require_root, session
 from .waiting import wait_for
 
-NODE = "n001"
+NODE, SECOND_NODE = "n001", "n002"
 UNPACKED = Path(__file__).resolve().parents[3] / "build/packages"
-PROGRAMS = ("munged", "slurmctld", "slurmd", "slurmstepd", "sbatch", "srun", "sinfo", "scancel")
+PROGRAMS = ("munged", "slurmctld", "slurmd", "slurmstepd", "sbatch", "srun", "sinfo", "scancel", "scontrol",
+            "squeue")
 
 CONFIGURATION = """
 ClusterName=test
-SlurmctldHost={node}
+SlurmctldHost=head
 SlurmUser=root
 AuthInfo=socket={directory}/munge.socket
 StateSaveLocation={directory}/state
-SlurmdSpoolDir={directory}/spool
+SlurmdSpoolDir={directory}/spool/%n
 SlurmctldPidFile={directory}/slurmctld.pid
-SlurmdPidFile={directory}/slurmd.pid
+SlurmdPidFile={directory}/slurmd-%n.pid
 MailProg=/bin/true
 MpiDefault=none
 ProctrackType=proctrack/linuxproc
 TaskPlugin=task/none
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
-SchedulerParameters=batch_sched_delay=0,sched_min_interval=0
+SchedulerParameters=batch_sched_delay=0,sched_min_interval=0,sched_interval=1
 SlurmdParameters=config_overrides
-NodeName={node} CPUs=8
 PartitionName=all Nodes=ALL Default=YES
 """
 
 # Both daemons fail in getaddrinfo() unless there is an address besides loopback's.
-START = f"""
-hostname {NODE}
+START_HEAD = """
+hostname head
 ip link set lo up
 ip link add name here type veth peer name there
 ip address add 192.0.2.1/24 dev here
@@ -49,7 +49,13 @@ mount --bind hosts /etc/hosts
 munged --force --key-file="$PWD/munge.key" --socket="$PWD/munge.socket" --pid-file="$PWD/munge.pid" \\
     --seed-file="$PWD/munge.seed" --log-file="$PWD/munge.log"
 slurmctld -D &
-slurmd -D -d "$PWD/bin/slurmstepd" &
+echo started
+wait
+"""
+
+START_NODE = """
+hostname "$0"
+slurmd -D -N "$0" -d "$PWD/bin/slurmstepd" &
 echo started
 wait
 """
@@ -61,59 +67,86 @@ def find(name):
     return found[0] if found else shutil.which(name)
 
 
-class Slurm:
-    def __init__(self, directory):
-        self.directory = directory
-        self.enter = None
-        self.env = {"SLURM_CONF": str(directory / "slurm.conf"), "HWLOC_COMPONENTS": "-gl",
-                    "PATH": f"{directory}/bin:{os.environ['PATH']}"}
-        configuration = CONFIGURATION.format(node=NODE, directory=directory)
-        for plugins in UNPACKED.glob("slurm-wlm-basic-plugins/usr/lib/*/slurm-wlm"):
-            configuration += f"PluginDir={plugins}\n"
-            self.env["LD_LIBRARY_PATH"] = str(plugins)
-
-        for folder in ("bin", "state", "spool"):
-            (directory / folder).mkdir()
-        for name in PROGRAMS:
-            require(find(name), f"this needs {name}; run 'tools/packages programs'")
-            (directory / "bin" / name).symlink_to(find(name))
-        (directory / "slurm.conf").write_text(configuration)
-        (directory / "hosts").write_text(f"127.0.0.1 localhost\n192.0.2.1 {NODE}\n")
-        (directory / "munge.key").write_bytes(os.urandom(128))
-        (directory / "munge.key").chmod(0o600)
+class Host:
+    def __init__(self, init, env):
+        self.env = env
+        self.enter_but_pids = ["nsenter", "--target", init, "--net", "--uts", "--mount", "--wd"]
+        self.enter = [*self.enter_but_pids, "--pid"]
 
     def run(self, *argv, **options):
         return output_of(*self.enter, *argv, env=self.env, **options)
 
     @contextlib.contextmanager
-    def background(self, argv):
-        """A process on the node, outside any job. nsenter forks, so ending that would not end it."""
-        with session([*self.enter, *argv]) as nsenter:
+    def background(self, argv, **options):
+        """The id of a process here, outside any job. nsenter forks, so ending that would not end it."""
+        with session([*self.enter, *argv], **options) as nsenter:
             [pid] = wait_for(lambda: children(nsenter.pid), "it to start")
             try:
-                yield
+                yield pid
             finally:
                 os.kill(pid, signal.SIGKILL)
+                # nsenter stops when its child does.
+                nsenter.send_signal(signal.SIGCONT)
                 nsenter.wait()
 
-    def submit(self, script, output):
+
+class Slurm:
+    def __init__(self, directory, nodes, settings):
+        self.directory = directory
+        self.head = None
+        self.nodes = {}
+        self.env = {"SLURM_CONF": str(directory / "slurm.conf"), "HWLOC_COMPONENTS": "-gl",
+                    "PATH": f"{directory}/bin:{os.environ['PATH']}"}
+        configuration = CONFIGURATION.format(directory=directory) + settings
+        for port, node in enumerate(nodes, 7001):
+            configuration += f"NodeName={node} CPUs=8 Port={port}\n"
+        for plugins in UNPACKED.glob("slurm-wlm-basic-plugins/usr/lib/*/slurm-wlm"):
+            configuration += f"PluginDir={plugins}\n"
+            self.env["LD_LIBRARY_PATH"] = str(plugins)
+
+        for folder in ("bin", "state", *(f"spool/{node}" for node in nodes)):
+            (directory / folder).mkdir(parents=True)
+        for name in PROGRAMS:
+            require(find(name), f"this needs {name}; run 'tools/packages programs'")
+            (directory / "bin" / name).symlink_to(find(name))
+        (directory / "slurm.conf").write_text(configuration)
+        (directory / "hosts").write_text(f"127.0.0.1 localhost\n192.0.2.1 head {' '.join(nodes)}\n")
+        (directory / "munge.key").write_bytes(os.urandom(128))
+        (directory / "munge.key").chmod(0o600)
+
+    def run(self, *argv, **options):
+        return self.head.run(*argv, **options)
+
+    def submit(self, script, output, *options):
         """Returns the id of a job of two tasks."""
-        return self.run("sbatch", "--parsable", "--ntasks=2", f"--output={output}",
+        return self.run("sbatch", "--parsable", "--ntasks=2", f"--output={output}", *options,
                         input=f"#!/bin/sh\n{script}\n").strip()
+
+    def states(self):
+        """Each node's state and reason."""
+        rows = self.run("sinfo", "--noheader", "--Node", "--format=%N %t %E").splitlines()
+        return {name: (state, reason) for name, state, reason in (row.split(" ", 2) for row in rows)}
+
+    def wait_until_idle(self):
+        wait_for(lambda: set(self.states().values()) == {("idle", "none")},
+                 f"idle nodes; see {self.directory}/log")
 
 
 @contextlib.contextmanager
-def private_slurm(directory):
+def private_slurm(directory, nodes=(NODE,), settings=""):
     require_root("a Slurm cluster in namespaces")
-    slurm, namespaces = Slurm(directory), ["--net", "--uts", "--mount"]
-    unshare = ["unshare", *namespaces, "--pid", "--fork", "--kill-child", "--mount-proc"]
-    log = directory / "log"
-    with log.open("w") as stderr, session([*unshare, "sh", "-ec", START], env=slurm.env, cwd=directory,
-                                          stderr=stderr) as cluster:
-        assert cluster.read_line() == "started", log.read_text()
-        [init] = children(cluster.pid)
-        slurm.enter = ["nsenter", "--target", init, *namespaces, "--pid", "--wd"]
+    slurm, log = Slurm(directory, nodes, settings), directory / "log"
+    with log.open("w") as stderr, contextlib.ExitStack() as hosts:
+        def start(before, *script):
+            argv = [*before, *OWN_PIDS, "--uts", "sh", "-ec", *script]
+            unshare = hosts.enter_context(session(argv, env=slurm.env, cwd=directory, stderr=stderr))
+            assert unshare.read_line() == "started", log.read_text()
+            [init] = children(unshare.pid)
+            return Host(init, slurm.env)
+
+        slurm.head = start(["unshare", "--net"], START_HEAD)
         # A client that comes too early waits a second before it tries again.
-        wait_for(lambda: "slurmd started" in log.read_text(), f"slurmd; see {log}")
-        wait_for(lambda: slurm.run("sinfo", "--noheader", "--format=%t") == "idle\n", f"the node; see {log}")
+        wait_for(lambda: "Running as primary controller" in log.read_text(), f"slurmctld; see {log}")
+        slurm.nodes = {node: start(slurm.head.enter_but_pids, START_NODE, node) for node in nodes}
+        slurm.wait_until_idle()
         yield slurm
