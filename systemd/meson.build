@@ -1,6 +1,10 @@
-configure_file(
-  input: 'nodelagd.service.in',
-  output: 'nodelagd.service',
-  configuration: {'sbindir': prefix / get_option('sbindir')},
-  install_dir: get_option('systemd_unit_dir'))
+foreach unit : ['nodelagd.service', 'nodelag-clean@.service']
+  configure_file(
+    input: unit + '.in',
+    output: unit,
+    configuration: {'sbindir': prefix / get_option('sbindir')},
+    install_dir: get_option('systemd_unit_dir'))
+endforeach
+install_data('nodelag-clean.socket', install_dir: get_option('systemd_unit_dir'))
 install_data('nodelag.sysusers', rename: 'nodelag.conf', install_dir: get_option('sysusers_dir'))
+install_data('nodelag.tmpfiles', rename: 'nodelag.conf', install_dir: get_option('tmpfiles_dir'))
