@@ -1,0 +1,88 @@
+# Plain commands stand in for the meson and systemd macros, so that any distribution's rpm builds this.
+Name:           nodelag
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Find what slows MPI jobs on a compute node
+License:        MIT
+Source0:        %{name}-%{version}.tar.gz
+
+BuildRequires:  gcc
+BuildRequires:  libunistring-devel
+BuildRequires:  meson >= 0.59
+BuildRequires:  pkgconfig(inih)
+BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libmicrohttpd)
+BuildRequires:  pkgconfig(libmnl)
+BuildRequires:  pkgconfig(libsystemd)
+BuildRequires:  pkgconfig(zlib)
+BuildRequires:  scdoc
+Requires(post): systemd
+Requires(preun): systemd
+Requires(postun): systemd
+
+%description
+nodelag tells whether a node slowed a job, why, and what to do about it.
+Its daemon follows the scheduler's jobs and serves metrics to Prometheus.
+
+Its hooks put the verdict in each job's output and, if that is turned on,
+drop the caches that one job would leave to the next.
+
+%prep
+%setup -q
+
+%build
+%{?set_build_flags}
+meson setup build-rpm --buildtype=plain -Dman=enabled -Dtests=disabled \
+    --prefix=%{_prefix} --bindir=%{_bindir} --sbindir=%{_sbindir} --libexecdir=%{_libexecdir} \
+    --libdir=%{_libdir} --datadir=%{_datadir} --mandir=%{_mandir} --sysconfdir=%{_sysconfdir}
+meson compile -C build-rpm
+
+%install
+DESTDIR=%{buildroot} meson install -C build-rpm --no-rebuild
+
+%post
+systemd-sysusers nodelag.conf || :
+systemd-tmpfiles --create nodelag.conf || :
+if [ "$1" -eq 1 ]; then
+    systemctl --no-reload preset nodelagd.service || :
+fi
+if [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || :
+fi
+
+%preun
+if [ "$1" -eq 0 ]; then
+    systemctl --no-reload disable nodelagd.service || :
+    if [ -d /run/systemd/system ]; then
+        systemctl stop nodelagd.service nodelag-clean.socket || :
+    fi
+fi
+
+%postun
+if [ -d /run/systemd/system ]; then
+    systemctl daemon-reload || :
+    if [ "$1" -ge 1 ]; then
+        systemctl try-restart nodelagd.service || :
+    fi
+fi
+
+%files
+%license LICENSE
+%doc README.md docs
+%dir %{_sysconfdir}/nodelag
+%dir %{_sysconfdir}/nodelag/conf.d
+%config(noreplace) %{_sysconfdir}/nodelag/nodelag.conf
+%{_bindir}/nodelag
+%{_sbindir}/nodelag*
+%{_prefix}/lib/systemd/system/nodelag*
+%{_prefix}/lib/sysusers.d/nodelag.conf
+%{_prefix}/lib/tmpfiles.d/nodelag.conf
+%{_datadir}/nodelag/
+%dir %{_datadir}/bash-completion
+%dir %{_datadir}/bash-completion/completions
+%{_datadir}/bash-completion/completions/nodelag*
+%{_mandir}/man?/nodelag*
+
+%changelog
+* Fri Dec 25 2026 The nodelag authors <nodelag@example.org> - 0.1.0-1
+- First release.
