@@ -6,10 +6,11 @@
             daemon.wait_for_output("listening on")
 
 It needs no root, no KVM and no network. `tools/packages guest` gets what it does need.
+Guest runs the host's programs under a shell for an init. DebianGuest boots a root of its own with systemd.
 """
 
 from .command import Command, GuestError, Result
 from .image import unavailable_reason
-from .machine import Guest
+from .machine import DebianGuest, Guest
 
-__all__ = ["Command", "Guest", "GuestError", "Result", "unavailable_reason"]
+__all__ = ["Command", "DebianGuest", "Guest", "GuestError", "Result", "unavailable_reason"]

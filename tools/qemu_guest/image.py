@@ -14,6 +14,7 @@ HERE = Path(__file__).resolve().parent
 PACKAGES = HERE.parent.parent / "build/packages"
 KERNEL_TREE = PACKAGES / "linux-image-amd64"
 BUSYBOX_TREE = PACKAGES / "busybox-static"
+DEBIAN_ROOT = PACKAGES / "guest-root/disk"
 
 # An ordinary user's PATH lacks the directories of depmod and mke2fs.
 SEARCH_PATH = os.environ.get("PATH", os.defpath) + ":/usr/sbin:/sbin"
@@ -66,24 +67,25 @@ def prepare_kernel() -> Path:
     return kernel
 
 
-def _boot_module_files() -> list[Path]:
+def _module_files(names: Sequence[str]) -> list[Path]:
     """In the order in which they must be loaded."""
     plan = _run("modprobe", "--config", os.devnull, "--dirname", KERNEL_TREE, "--set-version",
-                _kernel_release(), "--show-depends", "--all", *BOOT_MODULES)
+                _kernel_release(), "--show-depends", "--all", *names)
     steps = dict.fromkeys(line.strip() for line in plan.splitlines())
     return [Path(step.removeprefix("insmod ")) for step in steps if step.startswith("insmod ")]
 
 
-def write_initramfs(target: Path, shares: Sequence[Path]) -> None:
-    """The guest's root, whose init mounts 9p tag shareN at shares[N]. Call prepare_kernel first."""
+def write_initramfs(target: Path, init: str, modules: Sequence[str], shares: Sequence[Path]) -> None:
+    """Its `init` loads `modules`, and mounts 9p tag shareN at shares[N]. Call prepare_kernel first."""
     with tempfile.TemporaryDirectory() as name:
         root = Path(name)
         root.chmod(0o755)
         boot = root / "boot"
         (boot / "modules").mkdir(parents=True)
-        shutil.copy(HERE / "init", root)
+        shutil.copy(HERE / init, root / "init")
+        shutil.copy(HERE / "agent", boot)
         shutil.copy(next(BUSYBOX_TREE.glob("**/bin/busybox")), boot)
-        for position, module in enumerate(_boot_module_files()):
+        for position, module in enumerate(_module_files([*BOOT_MODULES, *modules])):
             shutil.copy(module, boot / f"modules/{position:02}-{module.name}")
         (boot / "kernel").symlink_to(KERNEL_TREE)
         (boot / "shares").write_text("".join(f"share{n} {path}\n" for n, path in enumerate(shares)))

@@ -48,16 +48,25 @@ class Guest:
     CPUs, numbered in a row.
     """
 
+    _init = "init"
+    _modules: tuple[str, ...] = ()
+    _host_shares: tuple[Path, ...] = SYSTEM_SHARES
+    _kernel_arguments = KERNEL_ARGUMENTS
+
     def __init__(self, shares: Iterable[Path] = (), node_mib: int = 512, threads_per_core: int = 1) -> None:
-        system = [path for path in SYSTEM_SHARES if path.is_dir()]
+        system = [path for path in self._host_shares if path.is_dir()]
         # Sorted, so that a directory is mounted before any that lies inside it.
         self._shares = sorted({*system, image.KERNEL_TREE, *(path.resolve() for path in shares)})
         self._node_mib = node_mib
         self._threads = threads_per_core
         self._numbers = itertools.count()
 
+    @staticmethod
+    def unavailable_reason() -> str | None:
+        return image.unavailable_reason()
+
     def __enter__(self) -> "Guest":
-        if reason := image.unavailable_reason():
+        if reason := self.unavailable_reason():
             raise GuestError(reason)
         with ExitStack() as stack:
             self._directory = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="nodelag-guest-")))
@@ -76,23 +85,27 @@ class Guest:
     def __exit__(self, *_: object) -> None:
         self._cleanup.close()
 
-    def _prepare_qemu(self) -> list[str]:
-        kernel = image.prepare_kernel()
-        image.write_initramfs(self._directory / "initramfs", self._shares)
-        image.write_pstate_table(self._directory / "pstates.aml")
+    def _prepare_disks(self) -> list[str]:
+        """QEMU's options for each, from /dev/vda on."""
         image.write_ext4_disk(self._directory / "scratch", SCRATCH_MIB)
         image.write_blank_disk(self._directory / "swap", SWAP_MIB)
+        return ["file=scratch", "file=swap"]
+
+    def _prepare_qemu(self) -> list[str]:
+        kernel = image.prepare_kernel()
+        image.write_initramfs(self._directory / "initramfs", self._init, self._modules, self._shares)
+        image.write_pstate_table(self._directory / "pstates.aml")
         command = ["qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "Nehalem", "-nodefaults",
                    "-nic", "none", "-display", "none", "-serial", "stdio", "-no-reboot",
                    "-m", str(2 * self._node_mib), "-acpitable", "file=pstates.aml",
                    "-smp", f"{2 * self._threads},sockets=2,cores=1,threads={self._threads}",
-                   "-kernel", str(kernel), "-initrd", "initramfs", "-append", KERNEL_ARGUMENTS]
+                   "-kernel", str(kernel), "-initrd", "initramfs", "-append", self._kernel_arguments]
         for node in (0, 1):
             cpus = f"{node * self._threads}-{(node + 1) * self._threads - 1}"
             command += ["-object", f"memory-backend-ram,id=memory{node},size={self._node_mib}M",
                         "-numa", f"node,nodeid={node},cpus={cpus},memdev=memory{node}"]
-        for disk in ("scratch", "swap"):
-            command += ["-drive", f"file={disk},if=virtio,format=raw,cache=unsafe"]
+        for disk in self._prepare_disks():
+            command += ["-drive", f"{disk},if=virtio,format=raw,cache=unsafe"]
         for number, path in enumerate(self._shares):
             command += _share_options(f"share{number}", path, readonly="on")
         return command + _share_options("exchange", self._exchange, readonly="off")
@@ -154,3 +167,35 @@ class Guest:
         name = f"fetched-{next(self._numbers)}"
         self.run(f"cp -R {shlex.quote(path)} /exchange/{name}")
         shutil.move(self._exchange / name, target)
+
+
+class DebianGuest(Guest):
+    """The same machine, booted by systemd from the Debian root that tools/packages makes.
+
+    Of the host's files it has only `shares`. /scratch is on the root disk, whose changes end with the guest,
+    and there is no swap. The host is called `guest`, and has an address on the link dummy0 besides loopback.
+    """
+
+    _init = "init-debian"
+    _modules = ("virtio_blk", "crc32c_generic", "ext4")
+    _host_shares = ()
+    _kernel_arguments = " ".join([
+        KERNEL_ARGUMENTS,
+        # QEMU can reuse its translation of a library only at the same address.
+        "norandmaps",
+        # The console belongs to the agent.
+        "systemd.getty_auto=no systemd.mask=getty.target",
+        # These would only lengthen the boot.
+        "systemd.mask=systemd-logind.service systemd.mask=modprobe@.service",
+    ])
+
+    @staticmethod
+    def unavailable_reason() -> str | None:
+        if reason := image.unavailable_reason():
+            return reason
+        if not image.DEBIAN_ROOT.is_file():
+            return "the guest needs a Debian root; on Debian, run 'tools/packages system guest-root' as root"
+        return None
+
+    def _prepare_disks(self) -> list[str]:
+        return [f"file={_escaped(image.DEBIAN_ROOT)},snapshot=on"]
