@@ -163,7 +163,7 @@ static double read_limit(struct reader *reader, const struct cgroup *cgroup)
     }
     double max = reader_number(reader, "%s/memory.max", directory),
            high = reader_number(reader, "%s/memory.high", directory);
-    return value_or(value_min(max, high), value_or(max, high));
+    return value_min_known(max, high);
 }
 
 static double read_hits(struct reader *reader, const struct cgroup *cgroup)

@@ -99,11 +99,6 @@ static int collect(struct collection *collection)
     return reader_list(collection->reader, read_device, collection, "sys/class/infiniband");
 }
 
-static double best_of(double earlier, double now)
-{
-    return now > earlier || !value_known(earlier) ? now : earlier;
-}
-
 /* A link that retrained slower stays slower, long after the window in which it fell. */
 static void carry_over(const struct sample *before, struct sample *after)
 {
@@ -111,9 +106,9 @@ static void carry_over(const struct sample *before, struct sample *after)
         const struct ib_port *earlier = sample_match(before, TABLE_IB_PORTS, row);
         struct ib_port *port = sample_add(after, TABLE_IB_PORTS, row->id, row->name);
         bool active = port->state == IB_STATE_ACTIVE;
-        port->best_rate_bytes_per_second =
-            best_of(earlier->best_rate_bytes_per_second, active ? port->rate_bytes_per_second : ABSENT);
-        port->best_lanes = best_of(earlier->best_lanes, active ? port->lanes : ABSENT);
+        port->best_rate_bytes_per_second = value_max_known(earlier->best_rate_bytes_per_second,
+                                                           active ? port->rate_bytes_per_second : ABSENT);
+        port->best_lanes = value_max_known(earlier->best_lanes, active ? port->lanes : ABSENT);
     }
 }
 

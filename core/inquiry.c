@@ -9,6 +9,13 @@
 /* The default of `nodelag check`. A shorter window must not turn one stray event into a high rate. */
 #define SHORTEST_JUDGED_SECONDS 2.0
 
+const struct detector *detector_among(const struct detector *const *list, const char *id)
+{
+    while (*list && !text_equal((*list)->id, id))
+        list++;
+    return *list;
+}
+
 double inquiry_threshold(const struct inquiry *inquiry, size_t index)
 {
     assert(index < inquiry->detector->threshold_count);

@@ -32,19 +32,17 @@ void finding_subject(struct finding *finding, const char *format, ...)
 
 void finding_summary(struct finding *finding, const char *format, ...)
 {
-    size_t used = strlen(finding->summary);
     va_list arguments;
     va_start(arguments, format);
-    text_vformat(finding->summary + used, sizeof finding->summary - used, format, arguments);
+    text_vappend(finding->summary, sizeof finding->summary, format, arguments);
     va_end(arguments);
 }
 
 void finding_remedy(struct finding *finding, const char *format, ...)
 {
-    size_t used = strlen(finding->remedy);
     va_list arguments;
     va_start(arguments, format);
-    text_vformat(finding->remedy + used, sizeof finding->remedy - used, format, arguments);
+    text_vappend(finding->remedy, sizeof finding->remedy, format, arguments);
     va_end(arguments);
 }
 

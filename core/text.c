@@ -36,12 +36,17 @@ void text_copy(char *out, size_t size, const char *text)
         text_format(out, size, "%s", text);
 }
 
-void text_append(char *out, size_t size, const char *format, ...)
+void text_vappend(char *out, size_t size, const char *format, va_list arguments)
 {
     size_t used = strlen(out);
+    text_vformat(out + used, size - used, format, arguments);
+}
+
+void text_append(char *out, size_t size, const char *format, ...)
+{
     va_list arguments;
     va_start(arguments, format);
-    text_vformat(out + used, size - used, format, arguments);
+    text_vappend(out, size, format, arguments);
     va_end(arguments);
 }
 
@@ -49,10 +54,9 @@ void text_append_item(char *out, size_t size, const char *format, ...)
 {
     if (out[0])
         text_append(out, size, ", ");
-    size_t used = strlen(out);
     va_list arguments;
     va_start(arguments, format);
-    text_vformat(out + used, size - used, format, arguments);
+    text_vappend(out, size, format, arguments);
     va_end(arguments);
 }
 

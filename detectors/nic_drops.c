@@ -20,17 +20,12 @@ static bool is_too_many(const struct inquiry *inquiry, double lost, double recei
 }
 
 /* Drivers count one lost packet under several of these names. */
-static double largest_known(double left, double right)
-{
-    return value_or(value_max(left, right), value_or(left, right));
-}
-
 static void judge_nic(struct inquiry *inquiry, const struct nic *after, double seconds)
 {
     const struct nic *before = sample_match(inquiry->before, TABLE_NICS, after);
-    double overrun = largest_known(
+    double overrun = value_max_known(
         RISE(before, after, rx_missed_errors),
-        largest_known(RISE(before, after, rx_fifo_errors), RISE(before, after, rx_over_errors)));
+        value_max_known(RISE(before, after, rx_fifo_errors), RISE(before, after, rx_over_errors)));
     double damaged = RISE(before, after, rx_crc_errors);
     double lost = value_add_known(overrun, damaged), received = RISE(before, after, rx_packets);
     if (value_known(lost))

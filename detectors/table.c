@@ -36,10 +36,7 @@ const struct detector *const detectors[] = {
 
 const struct detector *detector_find(const char *id)
 {
-    const struct detector *const *detector = detectors;
-    while (*detector && !text_equal((*detector)->id, id))
-        detector++;
-    return *detector;
+    return detector_among(detectors, id);
 }
 
 const char *detector_nearest(const char *id)

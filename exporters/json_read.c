@@ -4,13 +4,6 @@
 #include <json-c/json_object_iterator.h>
 #include <nodelag/text.h>
 
-static const struct detector *named(const struct detector *const *detectors, const char *id)
-{
-    while (*detectors && !text_equal((*detectors)->id, id))
-        detectors++;
-    return *detectors;
-}
-
 /* The next key of an object that can be printed as it is, or NULL. */
 static const char *next_key(json_object *object, struct json_object_iterator *at)
 {
@@ -87,7 +80,7 @@ void json_read_report(json_object *document, const char *findings_key,
     report->window_seconds = json_get_number(document, "window_seconds");
     json_object *item;
     for (size_t i = 0; (item = json_item(json_get(document, findings_key, json_type_array), i)); i++) {
-        const struct detector *detector = named(detectors, json_get_text(item, "id"));
+        const struct detector *detector = detector_among(detectors, json_get_text(item, "id"));
         if (detector)
             read_finding(item, detector, report);
     }

@@ -55,6 +55,9 @@ struct detector {
 
 #define THRESHOLDS(array) .thresholds = (array), .threshold_count = ARRAY_LENGTH(array)
 
+/* NULL if the list, which ends with NULL, has none of that id. */
+const struct detector *detector_among(const struct detector *const *list, const char *id);
+
 double inquiry_threshold(const struct inquiry *inquiry, size_t index);
 
 /* A threshold given for each second, as a count for a window. A short window is held to that of two seconds.

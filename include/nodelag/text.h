@@ -10,6 +10,7 @@ void text_copy(char *out, size_t size, const char *text);
 void text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 void text_vformat(char *out, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+void text_vappend(char *out, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 
 /* Appends one item to a comma-separated list. */
 void text_append_item(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);

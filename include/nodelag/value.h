@@ -47,8 +47,18 @@ static inline double value_max(double left, double right)
     return left > right || !value_known(left) ? left : right;
 }
 
-/* For totals over sources that may each be missing: absent only when both are. */
+/* For sources that may each be missing: these are absent only when both are. */
 static inline double value_add_known(double left, double right)
 {
     return value_known(left) ? left + value_or(right, 0) : right;
+}
+
+static inline double value_min_known(double left, double right)
+{
+    return left < right || !value_known(right) ? left : right;
+}
+
+static inline double value_max_known(double left, double right)
+{
+    return left > right || !value_known(right) ? left : right;
 }
