@@ -19,6 +19,12 @@ config_dir = prefix / get_option('sysconfdir') / 'nodelag'
 build_config = configuration_data()
 build_config.set_quoted('NODELAG_VERSION', meson.project_version())
 build_config.set_quoted('NODELAG_CONFIG_PATH', config_dir / 'nodelag.conf')
+# Relative, so that an installation can be moved, or run from below DESTDIR.
+foreach name : ['sbin']
+  build_config.set_quoted('NODELAG_BIN_TO_' + name.to_upper(),
+    run_command('realpath', '--canonicalize-missing', '--no-symlinks',
+      '--relative-to', prefix / get_option('bindir'), prefix / get_option(name + 'dir'), check: true).stdout().strip())
+endforeach
 configure_file(output: 'build-config.h', configuration: build_config)
 includes = include_directories('.', 'include')
 
@@ -26,6 +32,8 @@ threads = dependency('threads')
 inih = dependency('inih')
 json_c = dependency('json-c')
 libmnl = dependency('libmnl')
+libsystemd = dependency('libsystemd')
+zlib = dependency('zlib')
 libunistring = cc.find_library('unistring', has_headers: 'unistr.h')
 
 # Each layer names those that it may use: programs -> engine -> middle layers -> core.
@@ -33,9 +41,11 @@ subdir('core')
 subdir('collectors')
 subdir('detectors')
 subdir('jobs')
+subdir('history')
 subdir('exporters')
 subdir('views')
 subdir('engine')
+subdir('cleaner')
 subdir('cli')
 subdir('daemon')
 

@@ -4,68 +4,99 @@
 #include "command.h"
 #include <errno.h>
 #include <json-c/json_tokener.h>
+#include <nodelag/clock.h>
 #include <nodelag/control.h>
 #include <nodelag/text.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/time.h>
+#include <unistd.h>
 
-#define PATIENCE_SECONDS 5
+#define PATIENCE_NS (5 * NS_PER_SECOND)
 #define LONGEST_REPLY_BYTES ((size_t)16 << 20)
+#define CHUNK_BYTES 4096
+#define NO_DAEMON "no nodelagd is running"
 
-static int exchange(const char *state_directory, const char *line, struct buffer *reply)
+int ask_read_line(int fd, int64_t until_ns, struct buffer *line)
 {
-    struct sockaddr_un address;
-    CLEANUP(fd_release) int directory = control_address(state_directory, &address);
-    if (directory < 0)
-        return directory;
-    const struct timeval patience = {.tv_sec = PATIENCE_SECONDS};
-    CLEANUP(fd_release) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
-        setsockopt(fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience) < 0 ||
-        connect(fd, (const struct sockaddr *)&address, sizeof address) < 0 ||
-        send(fd, line, strlen(line), MSG_NOSIGNAL) < 0)
-        return -errno;
-
-    while (reply->length < LONGEST_REPLY_BYTES) {
-        ssize_t length = recv(fd, buffer_reserve(reply, 4096), 4096, 0);
+    while (line->length < LONGEST_REPLY_BYTES) {
+        if (TEMP_FAILURE_RETRY(poll(&(struct pollfd){fd, POLLIN}, 1, clock_ms_until(until_ns))) <= 0)
+            return -EAGAIN;
+        char *chunk = buffer_reserve(line, CHUNK_BYTES);
+        ssize_t length = read(fd, chunk, CHUNK_BYTES);
         if (length <= 0)
-            return length < 0 && reply->length == 0 ? -errno : 0;
-        buffer_commit(reply, (size_t)length);
+            return length < 0 && line->length == 0 ? -errno : 0;
+        buffer_commit(line, (size_t)length);
+        if (memchr(chunk, '\n', (size_t)length))
+            return 0;
     }
     return -EFBIG;
 }
 
-json_object *ask_daemon(const struct config *config, const char *request, const char *job)
+static int exchange(const char *state_directory, const char *line, int64_t until_ns, struct buffer *reply)
 {
-    CLEANUP(json_release) json_object *question = json_new_document();
+    struct sockaddr_un address;
+    CLEANUP(fd_release)
+    int directory = control_address(state_directory, CONTROL_DIRECTORY, CONTROL_SOCKET, &address);
+    if (directory < 0)
+        return directory;
+    int left_ms = clock_ms_until(until_ns);
+    const struct timeval patience = {left_ms / 1000, left_ms % 1000 * 1000 + 1}; /* 0 would be for ever */
+    CLEANUP(fd_release) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience) < 0 ||
+        connect(fd, (const struct sockaddr *)&address, sizeof address) < 0 ||
+        send(fd, line, strlen(line), MSG_NOSIGNAL) < 0)
+        return -errno;
+    return ask_read_line(fd, until_ns, reply);
+}
+
+json_object *ask_question(const char *request, const char *job)
+{
+    json_object *question = json_new_document();
     json_add_text(question, "request", request);
     if (job) {
         char id[JOB_ID_SIZE];
         text_sanitize(id, sizeof id, job, strlen(job));
         json_add_text(question, "job", id);
     }
+    return question;
+}
+
+json_object *ask_until(const struct config *config, json_object *question, int64_t until_ns,
+                       struct ask_failure *failure)
+{
     CLEANUP(buffer_free) struct buffer line = {0}, text = {0};
     buffer_printf(&line, "%s\n", json_text(question));
-
     const char *directory = config->values[CONFIG_STATE_DIR].text;
-    int status = exchange(directory, line.data, &text);
+    int status = exchange(directory, line.data, until_ns, &text);
     json_object *reply = status == 0 ? json_tokener_parse(buffer_text(&text)) : NULL;
-    char refusal[400];
-    json_copy_text(reply, "error", refusal, sizeof refusal);
+
+    char *why = failure->text;
+    size_t size = sizeof failure->text;
+    json_copy_text(reply, "error", why, size);
+    failure->was_refused = why[0];
     if (status == -ENOENT || status == -ECONNREFUSED)
-        fail(
-            "no nodelagd is running with the state directory %s; 'nodelag run' and 'nodelag check' need none",
-            text_escaped(directory).text);
+        text_format(why, size, NO_DAEMON " with the state directory %s", text_escaped(directory).text);
     else if (status < 0)
-        fail("cannot ask nodelagd in %s: %s", text_escaped(directory).text,
-             status == -EAGAIN ? "it does not answer" : strerror(-status));
+        text_format(why, size, "cannot ask nodelagd in %s: %s", text_escaped(directory).text,
+                    status == -EAGAIN ? "it does not answer" : strerror(-status));
     else if (json_get_number(reply, "schema") != JSON_SCHEMA)
-        fail("nodelagd's answer makes no sense; is it of another version?");
-    else if (refusal[0])
-        fail("%s", refusal);
-    else
+        text_copy(why, size, "nodelagd's answer makes no sense; is it of another version?");
+    else if (!failure->was_refused)
         return reply;
     json_object_put(reply);
     return NULL;
+}
+
+json_object *ask_daemon(const struct config *config, const char *request, const char *job)
+{
+    CLEANUP(json_release) json_object *question = ask_question(request, job);
+    struct ask_failure failure;
+    json_object *reply = ask_until(config, question, clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS, &failure);
+    if (!reply)
+        fail("%s%s", failure.text,
+             text_starts_with(failure.text, NO_DAEMON) ? "; 'nodelag run' and 'nodelag check' need none"
+                                                       : "");
+    return reply;
 }

@@ -1,7 +1,21 @@
 /* Asks the daemon something, over its control socket. */
 #pragma once
 
+#include <nodelag/buffer.h>
 #include <nodelag/json.h>
 
 /* Returns the reply for the caller to put. Without one, or on a refusal, it prints why and returns NULL. */
 json_object *ask_daemon(const struct config *config, const char *request, const char *job);
+
+/* The same in parts, for a caller that has more to say, less time, or its own words for a failure. */
+json_object *ask_question(const char *request, const char *job);
+
+struct ask_failure {
+    char text[1200];
+    bool was_refused; /* the daemon is there, and said no */
+};
+json_object *ask_until(const struct config *config, json_object *question, int64_t until_ns,
+                       struct ask_failure *failure);
+
+/* Reads up to a newline or the end. Gives -EAGAIN at `until_ns`, which is by CLOCK_MONOTONIC. */
+int ask_read_line(int fd, int64_t until_ns, struct buffer *line);

@@ -14,9 +14,10 @@
 struct arguments {
     struct config_options config;
     const char *roots[2];
-    const char *duration, *fail_on, *capture, *report;
-    bool help, json, verbose, list, defaults;
-    char **operands; /* ends with NULL */
+    const char *duration, *fail_on, *capture, *report, *scheduler;
+    bool help, json, verbose, list, defaults, dry_run, force, keep_cache;
+    const char *action; /* the word after a command that has several, as in "hook prolog" */
+    char **operands;    /* ends with NULL */
 };
 
 #define ARGUMENT(field) offsetof(struct arguments, field)
@@ -29,11 +30,17 @@ struct command {
     const struct option_spec *options; /* besides the common ones; ends with a zeroed entry */
     int fewest_operands, most_operands;
     bool wraps_a_command; /* its operands are that command, which a bad setting must not keep from running */
+    bool has_action;      /* its first operand is an action, and options end at the second */
     int (*run)(const struct arguments *arguments, const struct config *config);
+
+    /* Instead of `run`, for a command that sees to its configuration itself. */
+    int (*run_bare)(struct arguments *arguments);
+    /* Optional. Is given all that would follow, the reading of the options included, to call. */
+    int (*enclose)(int argc, char **argv, int (*rest)(void *context), void *context);
 };
 
-extern const struct command command_capture, command_check, command_config, command_explain, command_jobs,
-    command_metrics, command_report, command_run;
+extern const struct command command_capture, command_check, command_clean, command_config, command_hook,
+    command_explain, command_jobs, command_metrics, command_report, command_run;
 
 /* Prints one line on stderr, and returns EXIT_TROUBLE. */
 int fail(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -9,7 +9,7 @@
 static void list_job(struct terminal *out, json_object *summary)
 {
     struct job_line line = {
-        .running = json_object_get_boolean(json_get(summary, "running", json_type_boolean)),
+        .running = json_get_bool(summary, "running"),
         .started_unix_seconds = json_get_number(summary, "started_unix_seconds"),
         .seconds = json_get_number(summary, "seconds"),
         .verdict = VERDICT_UNKNOWN,
@@ -19,7 +19,7 @@ static void list_job(struct terminal *out, json_object *summary)
         if (text_equal(json_get_text(summary, "verdict"), verdict_name(verdict)))
             line.verdict = verdict;
     json_object *id;
-    for (size_t i = 0; (id = json_item(json_get(summary, "findings", json_type_array), i)); i++)
+    FOR_EACH_JSON(id, json_get(summary, "findings", json_type_array))
         text_append_item(line.findings, sizeof line.findings, "%s",
                          text_escaped(json_object_get_string(id)).text);
     view_job_line(out, &line);
@@ -38,7 +38,7 @@ static int run(const struct arguments *arguments, const struct config *config)
     struct terminal out = terminal_for(STDOUT_FILENO);
     json_object *jobs = json_get(reply, "jobs", json_type_array), *summary;
     view_job_heading(&out, json_item(jobs, 0) != NULL);
-    for (size_t i = 0; (summary = json_item(jobs, i)); i++)
+    FOR_EACH_JSON(summary, jobs)
         list_job(&out, summary);
     print_text(&out);
     return 0;

@@ -9,7 +9,8 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &command_run,     &command_check,  &command_jobs, &command_report, &command_explain, &command_metrics,
+    &command_run,     &command_check,  &command_jobs, &command_report,
+    &command_explain, &command_clean,  &command_hook, &command_metrics,
     &command_capture, &command_config, NULL,
 };
 
@@ -41,8 +42,31 @@ static void print_help(const struct command *command, const struct option_spec *
     options_print(stdout, specs);
 }
 
-static int run_command(const struct command *command, int argc, char **argv)
+/* What a scheduler passes includes the job's name, which its user could begin with two hyphens. */
+static int parse(const struct command *command, int argc, char **argv, const struct option_spec *const *specs,
+                 struct arguments *arguments, struct options_error *usage)
 {
+    int first =
+        options_parse(argc, argv, specs, command->wraps_a_command || command->has_action, arguments, usage);
+    if (!command->has_action || first < 0 || first == argc)
+        return first;
+    arguments->action = argv[first];
+    int more = options_parse(argc - first, argv + first, specs, true, arguments, usage);
+    return more < 0 ? more : first + more;
+}
+
+struct invocation {
+    const struct command *command;
+    int argc;
+    char **argv;
+};
+
+static int run_command(void *context)
+{
+    const struct invocation *invocation = context;
+    const struct command *command = invocation->command;
+    int argc = invocation->argc;
+    char **argv = invocation->argv;
     const struct option_spec *specs[16] = {0};
     size_t count = 0;
     for (const struct option_spec *spec = command->options; spec && spec->name; spec++)
@@ -52,7 +76,7 @@ static int run_command(const struct command *command, int argc, char **argv)
 
     struct arguments arguments = {0};
     struct options_error usage;
-    int first = options_parse(argc, argv, specs, command->wraps_a_command, &arguments, &usage);
+    int first = parse(command, argc, argv, specs, &arguments, &usage);
     if (first < 0)
         return fail("%s", usage.text);
     if (arguments.help) {
@@ -63,8 +87,11 @@ static int run_command(const struct command *command, int argc, char **argv)
     if (argc - first > command->most_operands)
         return fail("unexpected argument '%s'; see 'nodelag %s --help'",
                     text_escaped(arguments.operands[command->most_operands]).text, command->name);
-    if (argc - first < command->fewest_operands)
+    if (argc - first < command->fewest_operands || (command->has_action && !arguments.action))
         return fail("usage: nodelag %s %s", command->name, command->synopsis);
+
+    if (command->run_bare)
+        return command->run_bare(&arguments);
 
     struct config config;
     struct config_error error;
@@ -103,8 +130,10 @@ static int dispatch(int argc, char **argv)
 
     struct nearest nearest = {.typed = argv[1]};
     for (const struct command *const *command = commands; *command; command++) {
+        struct invocation invocation = {*command, argc - 1, argv + 1};
         if (text_equal((*command)->name, argv[1]))
-            return run_command(*command, argc - 1, argv + 1);
+            return (*command)->enclose ? (*command)->enclose(argc - 1, argv + 1, run_command, &invocation)
+                                       : run_command(&invocation);
         nearest_consider(&nearest, (*command)->name);
     }
     return fail("unknown command '%s'; did you mean '%s'?", text_escaped(argv[1]).text, nearest.best);

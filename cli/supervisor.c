@@ -6,8 +6,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <nodelag/clock.h>
-#include <nodelag/reader.h>
-#include <nodelag/scan.h>
+#include <nodelag/files.h>
 #include <nodelag/text.h>
 #include <poll.h>
 #include <string.h>
@@ -26,30 +25,15 @@ struct original_signals {
     struct sigaction child_action;
 };
 
-static void add_descriptor(const char *name, void *context)
-{
-    buffer_add(context, (const char *)&(int){word_pid((struct word){name, strlen(name)})}, sizeof(int));
-}
-
 /* A pipe's other end must see it close when the command closes it. Only stderr is ours to keep. */
 static void let_go_of_descriptors(int link_fd, int signal_fd, int other_fd)
 {
-    CLEANUP(buffer_free) struct buffer open_ones = {0};
     /* These two even where /proc cannot be listed. */
-    buffer_add(&open_ones, (const char *)(const int[]){STDIN_FILENO, STDOUT_FILENO}, 2 * sizeof(int));
-    struct reader reader = READER_INIT;
-    if (reader_set_root(&reader, NULL) == 0)
-        reader_list(&reader, add_descriptor, &open_ones, "proc/self/fd");
-    reader_free(&reader);
-    for (size_t at = 0; at < open_ones.length; at += sizeof(int)) {
-        int fd;
-        memcpy(&fd, open_ones.data + at, sizeof fd);
-        if (fd != STDERR_FILENO && fd != link_fd && fd != signal_fd && fd != other_fd)
+    for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
+        if (fd != other_fd)
             close(fd);
-    }
-    for (int fd = 0; fd >= 0 && fd <= STDERR_FILENO;)
-        if ((fd = open("/dev/null", O_RDWR)) > STDERR_FILENO)
-            close(fd);
+    files_close_others(STDERR_FILENO + 1, (const int[]){link_fd, signal_fd, other_fd}, 3);
+    files_fill_standard();
 }
 
 /* If we were started with stdin closed, a new descriptor would take its number. */

@@ -163,6 +163,10 @@ static void assign_jobs(struct process_table *table)
             }
         }
     }
+
+    FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES)
+        if (table->scope->adopt && !process->job[0] && is_due(table, process))
+            table->scope->adopt(table->scope, process);
 }
 
 static void recheck(struct process_table *table, struct process *process)

@@ -1,98 +1,12 @@
-/* The table of settings, and setting them by name. */
+/* The settings in force, and setting them by name. */
 #include <nodelag/config.h>
 
+#include "general_settings.h"
 #include <assert.h>
 #include <ctype.h>
 #include <errno.h>
 #include <nodelag/text.h>
-#include <regex.h>
 #include <string.h>
-
-static const char *validate_interval(const char *text, double seconds)
-{
-    return seconds >= 0.1 && seconds <= 3600 ? NULL : "a time from 100ms to 1h";
-}
-
-static const char *validate_listen(const char *text, double number)
-{
-    struct address address;
-    return address_parse(text, &address) == 0 ? NULL
-                                              : "HOST:PORT, such as 127.0.0.1:10477, [::1]:10477 or :10477";
-}
-
-static const char *validate_directory(const char *text, double number)
-{
-    if (text[0] == '~')
-        return "a full path, since ~ is not expanded";
-    return text[0] ? NULL : "the path of a directory";
-}
-
-static const char *validate_hold(const char *text, double samples)
-{
-    return samples >= 1 && samples <= 100000 && samples == (int)samples ? NULL
-                                                                        : "a whole number from 1 to 100000";
-}
-
-static const char *validate_pattern(const char *text, double number)
-{
-    static const char expected[] = "an extended regular expression with the job's id in (brackets)";
-    regex_t pattern;
-    if (!text[0])
-        return NULL;
-    if (regcomp(&pattern, text, REG_EXTENDED) != 0)
-        return expected;
-    bool has_group = pattern.re_nsub > 0;
-    regfree(&pattern);
-    return has_group ? NULL : expected;
-}
-
-static const struct general_setting {
-    const char *section;
-    const char *option;
-    struct setting setting;
-} general_settings[CONFIG_KEY_COUNT] = {
-    [CONFIG_INTERVAL] = {"daemon",
-                         "--interval",
-                         {"interval", SETTING_DURATION, "5s",
-                          "Time between samples. They fall on multiples of it by the wall clock, so that all "
-                          "the nodes of a job pause together.",
-                          validate_interval}},
-    [CONFIG_LISTEN] = {"daemon",
-                       "--listen",
-                       {"listen", SETTING_TEXT, "127.0.0.1:10477",
-                        "Where HTTP is served. It has no authentication, so the default is local; :10477 "
-                        "serves every address.",
-                        validate_listen}},
-    [CONFIG_STATE_DIR] = {"daemon",
-                          "--state-dir",
-                          {"state_dir", SETTING_TEXT, "/run/nodelag",
-                           "The daemon's own directory. The default is in RAM, since many nodes have no "
-                           "disk. A change takes a restart.",
-                           validate_directory}},
-    [CONFIG_HOLD_SAMPLES] = {"daemon",
-                             NULL,
-                             {"hold_samples", SETTING_NUMBER, "12",
-                              "A finding ends after this many samples in a row without it. At the default "
-                              "interval that is a minute, so a fault that comes and goes is one finding.",
-                              validate_hold}},
-    [CONFIG_CGROUP_PATTERN] =
-        {"jobs",
-         NULL,
-         {"cgroup_pattern", SETTING_TEXT, "",
-          "Slurm's cgroups are known. For another scheduler, give an extended regular expression for a job's "
-          "cgroup path, with the job's id in brackets: ^/pbs_jobs.service/jobid/([^/]+)",
-          validate_pattern}},
-    [CONFIG_LEAST_DELAY] = {"jobs",
-                            NULL,
-                            {"least_delay", SETTING_DURATION, "300ms",
-                             "A finding that cost a job less than this is negligible. Any program that "
-                             "starts beside it can take as much."}},
-    [CONFIG_LEAST_DELAY_SHARE] = {"jobs",
-                                  NULL,
-                                  {"least_delay_share", SETTING_PERCENT, "5%",
-                                   "So is one that cost less than this share of the job's time, unless it "
-                                   "cost both a minute and 1%. Runs on a healthy node differ by as much."}},
-};
 
 static const struct setting enabled_setting = {"enabled", SETTING_SWITCH, "yes", "", NULL};
 
@@ -173,6 +87,30 @@ static void explain_unknown(const struct config *config, const char *section, co
                     near_key.best);
 }
 
+/* Draining a node for what a job did, or for the fabric's state, would only lose the node. */
+static int check_drain_list(const struct config *config, const char *list, const char *origin,
+                            struct config_error *error)
+{
+    for (char id[64]; text_next_item(&list, id, sizeof id);) {
+        struct nearest nearest = {.typed = id};
+        for (const struct detector *const *detector = config->detectors; *detector; detector++)
+            nearest_consider(&nearest, (*detector)->id);
+        const struct detector *detector = detector_among(config->detectors, id);
+        if (!detector)
+            text_format(error->text, sizeof error->text,
+                        "%s: drain: there is no finding '%s'; did you mean '%s'?", origin,
+                        text_escaped(id).text, nearest.best);
+        else if (detector->owner != OWNER_NODE || detector->outside_the_node)
+            text_format(error->text, sizeof error->text,
+                        "%s: drain: %s is not the node's own fault, so draining would not cure it", origin,
+                        id);
+        else
+            continue;
+        return -EINVAL;
+    }
+    return 0;
+}
+
 int config_set(struct config *config, const char *typed_section, const char *typed_key, const char *text,
                const char *origin, struct config_error *error)
 {
@@ -180,6 +118,8 @@ int config_set(struct config *config, const char *typed_section, const char *typ
     FOR_EACH_ITEM(struct setting_value, value, config->values, config->count) {
         if (!text_equal(value->section, section.text) || !text_equal(value->setting->key, key.text))
             continue;
+        if (value == &config->values[CONFIG_DRAIN] && check_drain_list(config, text, origin, error) < 0)
+            return -EINVAL;
         const char *expected = setting_assign(value, text, origin);
         if (!expected)
             return 0;
@@ -191,18 +131,29 @@ int config_set(struct config *config, const char *typed_section, const char *typ
     return -EINVAL;
 }
 
+int config_salvage(struct config *config, const struct detector *const *detectors,
+                   const struct config_options *options, struct config_error *error)
+{
+    config_init(config, detectors);
+    config->roots_only = options->roots_only;
+    int status = config_load(config, options->path, error);
+    for (size_t key = 0; key < CONFIG_KEY_COUNT; key++) {
+        const struct general_setting *general = &general_settings[key];
+        struct config_error later;
+        if (options->values[key] &&
+            config_set(config, general->section, general->setting.key, options->values[key], general->option,
+                       status < 0 ? &later : error) < 0 &&
+            status == 0)
+            status = -EINVAL;
+    }
+    return status;
+}
+
 int config_assemble(struct config *config, const struct detector *const *detectors,
                     const struct config_options *options, struct config_error *error)
 {
     struct config assembled;
-    config_init(&assembled, detectors);
-    int status = config_load(&assembled, options->path, error);
-    for (size_t key = 0; status == 0 && key < CONFIG_KEY_COUNT; key++) {
-        const struct general_setting *general = &general_settings[key];
-        if (options->values[key])
-            status = config_set(&assembled, general->section, general->setting.key, options->values[key],
-                                general->option, error);
-    }
+    int status = config_salvage(&assembled, detectors, options, error);
     if (status < 0)
         config_free(&assembled);
     else

@@ -8,6 +8,7 @@
 #include <libgen.h>
 #include <limits.h>
 #include <nodelag/text.h>
+#include <nodelag/trust.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -141,6 +142,8 @@ static int fail_on_path(const char *path, int status, struct config_error *error
 
 static int load_file(struct config *config, const char *path, struct config_error *error)
 {
+    if (config->roots_only && trust_path(path, error->text, sizeof error->text) < 0)
+        return -EPERM;
     struct parse parse = {.config = config, .path = path, .file = fopen(path, "re"), .error = error};
     if (!parse.file)
         return fail_on_path(path, -errno, error);
@@ -177,6 +180,9 @@ static int load_drop_ins(struct config *config, const char *main_path, struct co
                     text_escaped(directory).text, text_escaped(main_path).text);
         return -EPERM;
     }
+
+    if (config->roots_only && trust_path(directory, error->text, sizeof error->text) < 0)
+        return -EPERM;
 
     struct dirent **entries;
     int count = scandir(directory, &entries, is_drop_in, alphasort);

@@ -44,4 +44,5 @@ void job_report_free(struct job_report *report)
 {
     report_free(&report->report);
     report_free(&report->negligible);
+    cleanups_free(&report->cleanups);
 }

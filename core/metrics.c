@@ -329,6 +329,28 @@ static const struct metric metrics[] = {
 #undef ROW
 #undef TABLE
 
+#define TABLE TABLE_CLEAN_RUNS
+#define ROW struct clean_runs
+    COUNTERS("clean_runs_total", SCALE_NONE, "Clean-ups that have ended.", "outcome",
+        VALUE("cleaned", cleaned), VALUE("dry_run", dry_run), VALUE("failed", failed)),
+    SCALED_COUNTER("clean_seconds_total", elapsed_ms, SCALE_MILLI, "Time that clean-ups took."),
+#undef ROW
+#undef TABLE
+
+#define TABLE TABLE_CLEAN_FREED
+#define ROW struct clean_freed
+    COUNTER("clean_freed_bytes_total", bytes, "Page cache and slab that clean-ups freed."),
+#undef ROW
+#undef TABLE
+
+#define TABLE TABLE_CLEANER
+#define ROW struct cleaner
+    GAUGE("clean_last_timestamp_seconds", last_unix_seconds, "When the latest clean-up began."),
+    GAUGE("cleaner_running", running, "1 while a clean-up is under way."),
+    GAUGE("cleaner_stuck", stuck, "1 while it has been so for longer than stuck_after."),
+#undef ROW
+#undef TABLE
+
 #define TABLE TABLE_COLLECTOR_COSTS
 #define ROW struct collector_cost
     GAUGE("collector_success", success, "Whether the collector's last reading gave anything."),

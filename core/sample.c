@@ -46,6 +46,9 @@ static const struct table_layout layouts[TABLE_COUNT] = {
     [TABLE_PROCESS_DETAILS] = {ROW(struct process_details, start_ticks), .id_label = "pid"},
     [TABLE_COLLECTOR_COSTS] = {ROW(struct collector_cost, success),
                                NAMED(struct collector_cost, "collector")},
+    [TABLE_CLEAN_RUNS] = {ROW(struct clean_runs, cleaned), NAMED(struct clean_runs, "trigger")},
+    [TABLE_CLEAN_FREED] = {ROW(struct clean_freed, bytes), .id_label = "node"},
+    [TABLE_CLEANER] = {ROW(struct cleaner, running)},
 };
 
 const struct table_layout *table_layout(enum table_id id)

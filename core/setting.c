@@ -27,9 +27,29 @@ static bool may_mean_thousands(const char *text)
            strspn(text + whole + 1, "0123456789") == 3 && !text[whole + 4];
 }
 
-static const char *parse(enum setting_kind kind, const char *text, double *number)
+/* As in the names of keys, letter case and the kind of separator cannot make it mean anything else. */
+static int parse_choice(const char *choices, const char *text, double *index)
 {
-    if (kind != SETTING_TEXT && kind != SETTING_SWITCH && strchr(text, ','))
+    char typed[SETTING_TEXT_SIZE], choice[SETTING_TEXT_SIZE];
+    text_copy(typed, sizeof typed, text);
+    for (char *at = typed; (at = strpbrk(at, "_ "));)
+        *at = '-';
+    for (int passed = 0; text_next_item(&choices, choice, sizeof choice);) {
+        if (text_equal(choice, "or"))
+            continue;
+        if (strcasecmp(typed, choice) == 0) {
+            *index = passed;
+            return 0;
+        }
+        passed++;
+    }
+    return -EINVAL;
+}
+
+static const char *parse(const struct setting *setting, const char *text, double *number)
+{
+    enum setting_kind kind = setting->kind;
+    if (kind != SETTING_TEXT && kind != SETTING_SWITCH && kind != SETTING_CHOICE && strchr(text, ','))
         return "a number without a comma: write a point for decimals, and no thousands separator";
     if ((kind == SETTING_NUMBER || kind == SETTING_BYTES) && may_mean_thousands(text))
         return "no thousands separator; if the point is decimal, give more or fewer than three digits after "
@@ -48,6 +68,8 @@ static const char *parse(enum setting_kind kind, const char *text, double *numbe
                    : NULL;
     case SETTING_DURATION:
         return units_parse_seconds(text, number) < 0 ? "a time such as 5s, 500ms or 2m" : NULL;
+    case SETTING_CHOICE:
+        return parse_choice(setting->choices, text, number) < 0 ? setting->choices : NULL;
     case SETTING_TEXT:
         break;
     }
@@ -59,7 +81,7 @@ const char *setting_assign(struct setting_value *value, const char *text, const 
     if (strlen(text) >= sizeof value->text)
         return "fewer than 200 characters";
     double number = 0;
-    const char *expected = parse(value->setting->kind, text, &number);
+    const char *expected = parse(value->setting, text, &number);
     if (!expected && value->setting->validate)
         expected = value->setting->validate(text, number);
     if (expected)

@@ -159,6 +159,14 @@ bool text_next_item(const char **list, char *item, size_t size)
     return length > 0;
 }
 
+bool text_has_item(const char *list, const char *item)
+{
+    for (char listed[128]; text_next_item(&list, listed, sizeof listed);)
+        if (text_equal(listed, item))
+            return true;
+    return false;
+}
+
 /* Levenshtein distance, ignoring case and anything past the length of our longest name. */
 static size_t edit_distance(const char *left, const char *right)
 {

@@ -83,6 +83,14 @@ double sample_cpu_count(const struct sample *sample)
                      (double)sample->tables[TABLE_CPU_PLACES].count);
 }
 
+size_t sample_memory_node_count(const struct sample *sample)
+{
+    size_t count = sample->tables[TABLE_NUMA_PLACES].count;
+    FOR_EACH_ROW(struct numa_node, node, sample, TABLE_NUMA_NODES)
+        count -= node->memory.total_bytes == 0;
+    return count;
+}
+
 void sample_numa_cpus(const struct sample *sample, int node, struct idset *cpus)
 {
     *cpus = (struct idset){0};

@@ -127,7 +127,7 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
 static int listen_in(struct control_server *server, const char *state_directory)
 {
     struct sockaddr_un address;
-    server->directory = control_address(state_directory, &address);
+    server->directory = control_address(state_directory, CONTROL_DIRECTORY, CONTROL_SOCKET, &address);
     if (server->directory < 0)
         return server->directory;
     unlinkat(server->directory, CONTROL_SOCKET, 0);

@@ -16,6 +16,8 @@
 #include <systemd/sd-daemon.h>
 
 #define TIMER_ACCURACY_US 1 /* 0 would mean 250 ms */
+#define CLOSE_INTERVAL_NS NS_PER_SECOND
+#define CLOSE_WATCH_NS (15 * NS_PER_SECOND)
 
 static int64_t interval_ns(const struct daemon *daemon)
 {
@@ -33,6 +35,8 @@ static void arm(sd_event_source *timer, int64_t after_ns)
 static void schedule_tick(struct daemon *daemon)
 {
     int64_t interval = interval_ns(daemon);
+    if (clock_ns(CLOCK_MONOTONIC) < daemon->closely_until_ns && interval > CLOSE_INTERVAL_NS)
+        interval = CLOSE_INTERVAL_NS;
     int64_t wait_ns = interval - clock_ns(CLOCK_REALTIME) % interval;
     int64_t since_sample_ns = clock_ns(CLOCK_MONOTONIC) - daemon->began_ns;
     arm(daemon->tick, since_sample_ns + wait_ns < interval / 2 ? wait_ns + interval : wait_ns);
@@ -43,12 +47,37 @@ bool daemon_is_healthy(const struct daemon *daemon)
     return clock_ns(CLOCK_MONOTONIC) - daemon->sampled_ns < 3 * interval_ns(daemon) + 2 * SAMPLER_PATIENCE_NS;
 }
 
+void daemon_watch_closely(struct daemon *daemon)
+{
+    /* A tick that is due must not be put off, or a stream of jobs would stop the sampling. */
+    bool was_close = clock_ns(CLOCK_MONOTONIC) < daemon->closely_until_ns;
+    daemon->closely_until_ns = clock_ns(CLOCK_MONOTONIC) + CLOSE_WATCH_NS;
+    if (!was_close && !daemon->sampling && interval_ns(daemon) > CLOSE_INTERVAL_NS)
+        schedule_tick(daemon);
+}
+
+void daemon_catch_up(struct daemon *daemon)
+{
+    struct clean_news news = clean_watch_refresh(&daemon->cleaning, &daemon->config, &daemon->jobs);
+    /* These would be held for a minute, and the next job would inherit them. If they remain they come back.
+     */
+    if (news.has_cleaned) {
+        tracker_forget(&daemon->tracker, &detector_cache_bloat);
+        tracker_forget(&daemon->tracker, &detector_dentry_bloat);
+    }
+    if (news.has_markers)
+        hooked_follow_markers(daemon, &daemon->cleaning.markers);
+}
+
 static void judge_sample(struct daemon *daemon)
 {
     job_book_tick(&daemon->jobs, sampler_window(daemon->sampler), &daemon->config, &daemon->tracker.report,
                   &daemon->latest);
     tracker_update(&daemon->tracker, &daemon->latest,
                    (unsigned)daemon->config.values[CONFIG_HOLD_SAMPLES].number);
+    clean_log_publish(&daemon->cleaning.log, sampler_latest(daemon->sampler));
+    clean_watch_rescue(&daemon->cleaning, &daemon->config, &daemon->jobs, sampler_latest(daemon->sampler));
+    job_store_save(&daemon->store, &daemon->config, &daemon->jobs, false);
     daemon->sampled_ns = clock_ns(CLOCK_MONOTONIC);
     schedule_tick(daemon);
 }
@@ -70,6 +99,7 @@ static int on_tick(sd_event_source *source, uint64_t now, void *context)
 {
     struct daemon *daemon = context;
     daemon->began_ns = clock_ns(CLOCK_MONOTONIC);
+    daemon_catch_up(daemon);
     if (sampler_begin(daemon->sampler, daemon->root, NULL) == 0)
         return finish_tick(daemon);
     daemon->sampling = true;
@@ -123,6 +153,7 @@ static void follow_jobs(struct daemon *daemon)
 {
     membership_free(&daemon->membership);
     membership_of_node(&daemon->membership, daemon->config.values[CONFIG_CGROUP_PATTERN].text);
+    daemon->membership.markers = &daemon->jobs.held;
     sampler_follow(daemon->sampler, &daemon->membership.scope);
 }
 
@@ -239,6 +270,9 @@ static void tear_down(struct daemon *daemon)
     sd_event_unref(daemon->event);
     sampler_free(daemon->sampler);
     membership_free(&daemon->membership);
+    job_store_save(&daemon->store, &daemon->config, &daemon->jobs, true);
+    job_store_close(&daemon->store);
+    clean_watch_free(&daemon->cleaning);
     job_book_free(&daemon->jobs);
     tracker_free(&daemon->tracker);
     report_free(&daemon->latest);
@@ -247,7 +281,7 @@ static void tear_down(struct daemon *daemon)
 
 int daemon_run(struct daemon *daemon)
 {
-    daemon->lock_fd = -1;
+    daemon->lock_fd = daemon->store.folder = -1;
     daemon->tracker.notify = log_finding;
     int status = build_loop(daemon);
     if (status == 0)
@@ -260,6 +294,9 @@ int daemon_run(struct daemon *daemon)
                             &daemon->http);
     if (status == 0) {
         daemon->began_ns = clock_ns(CLOCK_MONOTONIC);
+        job_store_open(&daemon->store, &daemon->config, &daemon->jobs);
+        /* The markers come before the first sample, which would otherwise know their jobs by other names. */
+        daemon_catch_up(daemon);
         follow_jobs(daemon);
         sampler_take(daemon->sampler, daemon->root, NULL);
         judge_sample(daemon);

@@ -1,9 +1,10 @@
 /* The daemon's state, shared by its event loop and its routes. */
 #pragma once
 
+#include "clean_watch.h"
 #include "control_server.h"
 #include "http.h"
-#include "job_book.h"
+#include "job_store.h"
 #include <nodelag/config.h>
 #include <nodelag/membership.h>
 #include <nodelag/sampler.h>
@@ -23,10 +24,13 @@ struct daemon {
     struct sampler *sampler;
     struct membership membership;
     struct job_book jobs;
+    struct job_store store;
+    struct clean_watch cleaning;
     struct report latest;
     struct tracker tracker;
     bool sampling;                /* between sampler_begin() and sampler_finish() */
     int64_t began_ns, sampled_ns; /* CLOCK_MONOTONIC at the start and the end of the last tick */
+    int64_t closely_until_ns;
     size_t metrics_bytes;
 };
 
@@ -35,6 +39,17 @@ int daemon_run(struct daemon *daemon);
 
 /* Whether ticks are finishing on time. */
 bool daemon_is_healthy(const struct daemon *daemon);
+
+/* Samples each second for a while: a job places its memory at its start, and many are short. */
+void daemon_watch_closely(struct daemon *daemon);
+
+/* Takes in what root has done since the last look. */
+void daemon_catch_up(struct daemon *daemon);
+
+/* Returns NULL if the book is full. `is_marked` says that the marker is also in root's folder. */
+struct book_entry *hooked_begin(struct daemon *daemon, const struct marker *marker, bool is_marked);
+void hooked_end(struct daemon *daemon, struct book_entry *entry);
+void hooked_follow_markers(struct daemon *daemon, const struct markers *markers);
 
 /* An http_handler, whose context is the daemon. */
 void routes_serve(const char *path, struct http_reply *reply, void *context);

@@ -1,14 +1,12 @@
 /* The jobs that the daemon follows, and those that it remembers. */
 #include "job_book.h"
 
+#include <nodelag/clock.h>
 #include <nodelag/text.h>
-#include <nodelag/units.h>
 #include <string.h>
 
 /* On all but its first node, a Slurm job has no process between one srun and the next. */
 #define RESUMES_WITHIN_NS (3600 * NS_PER_SECOND)
-
-#define FOR_EACH_ENTRY(entry, book) FOR_EACH_ITEM(struct book_entry *, entry, (book)->entries, (book)->count)
 
 static struct job *job_of(struct book_entry *entry)
 {
@@ -31,6 +29,23 @@ static size_t count_running(const struct job_book *book)
     return count;
 }
 
+static void insert(struct job_book *book, struct book_entry *entry)
+{
+    book->entries = alloc_grow(book->entries, &book->capacity, book->count + 1, sizeof(struct book_entry *));
+    size_t place = book->count++;
+    for (; place > 0 && book->entries[place - 1]->order > entry->order; place--)
+        book->entries[place] = book->entries[place - 1];
+    book->entries[place] = entry;
+}
+
+static void list_held(struct job_book *book)
+{
+    book->held.count = 0;
+    FOR_EACH_ENTRY(entry, book)
+        if ((*entry)->is_held)
+            markers_add(&book->held, &(*entry)->marker);
+}
+
 struct book_entry *job_book_start(struct job_book *book, const char *id, int64_t began_ns,
                                   const struct sample *found, const struct report *held)
 {
@@ -39,8 +54,12 @@ struct book_entry *job_book_start(struct job_book *book, const char *id, int64_t
     struct book_entry *entry = alloc_zeroed(sizeof *entry);
     job_watch_begin(&entry->watch, id, began_ns, found, held);
     text_copy(job_of(entry)->inherited.previous_job, JOB_ID_SIZE, book->last_ended);
-    book->entries = alloc_grow(book->entries, &book->capacity, book->count + 1, sizeof(struct book_entry *));
-    book->entries[book->count++] = entry;
+    entry->order = book->count > 0 ? book->entries[book->count - 1]->order + 1 : 1;
+    entry->marker = marker_of(id);
+    entry->began_uptime_seconds = clock_seconds(CLOCK_BOOTTIME);
+    entry->ended_uptime_seconds = ABSENT;
+    entry->has_changed = true;
+    insert(book, entry);
     return entry;
 }
 
@@ -49,7 +68,44 @@ void job_book_end(struct job_book *book, struct book_entry *entry, int64_t now_n
     job_of(entry)->running = false;
     entry->is_held = false;
     entry->ended_ns = now_ns;
+    entry->ended_uptime_seconds = clock_seconds(CLOCK_BOOTTIME);
+    entry->has_changed = true;
     text_copy(book->last_ended, sizeof book->last_ended, job_of(entry)->id);
+    list_held(book);
+}
+
+void job_book_hold(struct job_book *book, struct book_entry *entry, const struct marker *marker,
+                   bool is_marked)
+{
+    entry->is_held = entry->has_changed = true;
+    entry->is_marked = is_marked;
+    entry->marker = *marker;
+    entry->watch.owner_is_fixed = value_known(marker->uid);
+    job_of(entry)->uid = value_or(marker->uid, job_of(entry)->uid);
+    job_of(entry)->nodes = marker->nodes;
+    list_held(book);
+}
+
+void job_book_close(struct job_book *book, struct book_entry *entry, int64_t now_ns)
+{
+    if (job_of(entry)->running)
+        job_book_end(book, entry, now_ns);
+    entry->is_closed = entry->has_changed = true;
+}
+
+void job_book_restore(struct job_book *book, struct book_entry *entry)
+{
+    insert(book, entry);
+    if (!job_of(entry)->running)
+        text_copy(book->last_ended, sizeof book->last_ended, job_of(entry)->id);
+    list_held(book);
+}
+
+void book_entry_free(struct book_entry *entry)
+{
+    if (entry)
+        job_watch_free(&entry->watch);
+    free(entry);
 }
 
 /* By when they ended: a job of three days must outlast the short ones that came and went beside it. */
@@ -62,8 +118,7 @@ static void forget_oldest(struct job_book *book)
                 oldest = entry;
         if (!oldest)
             return;
-        job_watch_free(&(*oldest)->watch);
-        free(*oldest);
+        book_entry_free(*oldest);
         memmove(oldest, oldest + 1,
                 (size_t)(book->entries + --book->count - oldest) * sizeof(struct book_entry *));
     }
@@ -89,7 +144,8 @@ static void notice(struct job_book *book, const char *id, const struct window *w
     if (entry && entry->is_closed && began_ns <= entry->ended_ns)
         return;
     if (entry && !entry->is_closed && window->after.uptime_ns - entry->ended_ns < RESUMES_WITHIN_NS) {
-        job_of(entry)->running = true;
+        job_of(entry)->running = entry->has_changed = true;
+        entry->ended_uptime_seconds = ABSENT;
         return;
     }
 
@@ -99,6 +155,13 @@ static void notice(struct job_book *book, const char *id, const struct window *w
     else
         job_book_start(book, id, began_ns > window->before.uptime_ns ? began_ns : window->before.uptime_ns,
                        &window->before, held);
+}
+
+/* Its epilog is not going to come. */
+static bool has_expired(const struct book_entry *entry, const struct config *config)
+{
+    return clock_seconds(CLOCK_BOOTTIME) - entry->began_uptime_seconds >
+           config->values[CONFIG_LONGEST_JOB].number;
 }
 
 void job_book_tick(struct job_book *book, const struct window *window, const struct config *config,
@@ -112,17 +175,21 @@ void job_book_tick(struct job_book *book, const struct window *window, const str
     bool can_see = window->after.tables[TABLE_PROCESS_VIEW].count > 0;
     FOR_EACH_ENTRY(entry, book) {
         struct job *job = job_of(*entry);
-        if (job->running && can_see && !(*entry)->is_held &&
-            !sample_find(&window->after, TABLE_RUNNING_JOBS, 0, job->id))
+        bool may_end = (*entry)->is_held ? has_expired(*entry, config) : can_see;
+        if (job->running && may_end && !sample_find(&window->after, TABLE_RUNNING_JOBS, 0, job->id))
             job_book_end(book, *entry, window->after.uptime_ns);
     }
     FOR_EACH_ROW(struct running_job, job, &window->after, TABLE_RUNNING_JOBS)
         notice(book, job->name, window, held);
 
+    /* The first sample makes no window, and a job that was read back would take it for its whole life. */
     FOR_EACH_ENTRY(entry, book) {
-        if (!job_of(*entry)->running && (*entry)->ended_ns != window->after.uptime_ns)
+        if ((!job_of(*entry)->running && (*entry)->ended_ns != window->after.uptime_ns) ||
+            (window->before.uptime_ns == 0 && job_of(*entry)->seconds > 0))
             continue;
         job_watch_tick(&(*entry)->watch, &windows, config, &book->node, &book->scratch);
+        rescue_observe(&(*entry)->rescue, &book->scratch.report, &book->scratch.workloads.tick,
+                       &window->after);
         diagnose_merge(node_and_jobs, &book->scratch.report, config);
     }
     forget_oldest(book);
@@ -140,10 +207,9 @@ json_object *job_book_list(struct job_book *book, const struct config *config)
 
 void job_book_free(struct job_book *book)
 {
-    FOR_EACH_ENTRY(entry, book) {
-        job_watch_free(&(*entry)->watch);
-        free(*entry);
-    }
+    FOR_EACH_ENTRY(entry, book)
+        book_entry_free(*entry);
+    markers_free(&book->held);
     free(book->entries);
     job_scratch_free(&book->scratch);
     report_free(&book->node);

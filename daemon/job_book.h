@@ -1,17 +1,37 @@
 /* The jobs that the daemon follows, and those that it remembers. */
 #pragma once
 
+#include <limits.h>
+#include <nodelag/clean_plan.h>
 #include <nodelag/job_watch.h>
 #include <nodelag/json.h>
+#include <nodelag/markers.h>
 
 #define BOOK_MAX_RUNNING 1024
 #define BOOK_MAX_FINISHED 100
 
 struct book_entry {
     struct job_watch watch;
+    double order;   /* counts the jobs as they begin */
     bool is_held;   /* root started it, so it runs until root ends it, with processes or without */
     bool is_closed; /* root ended it, so what is left of its processes does not revive it */
+    bool is_marked; /* it also ends when its marker goes */
     int64_t ended_ns;
+    struct marker marker; /* as root gave it; all absent otherwise */
+
+    /* By the machine's own clock, as clean-ups are, even under --root. Absent for an earlier boot. */
+    double began_uptime_seconds, ended_uptime_seconds;
+    struct rescue rescue;
+
+    /* What its output has been told. */
+    char announced_verdict[WORD_SIZE];
+    char announced_harm[400]; /* ids, as a list */
+
+    /* The store's own. */
+    char file[NAME_MAX];
+    double save_at_seconds; /* of the job's time */
+    size_t saved_findings;
+    bool has_changed; /* in a way that must not wait */
 };
 
 /* A zeroed struct is empty. */
@@ -21,7 +41,10 @@ struct job_book {
     struct job_scratch scratch;
     struct report node; /* the latest window's, without any job's findings */
     char last_ended[JOB_ID_SIZE];
+    struct markers held; /* of the jobs that root has started, for their processes to be known by */
 };
+
+#define FOR_EACH_ENTRY(entry, book) FOR_EACH_ITEM(struct book_entry *, entry, (book)->entries, (book)->count)
 
 /* Judges every running job on the latest window. `held` is the node's findings from before it. */
 void job_book_tick(struct job_book *book, const struct window *window, const struct config *config,
@@ -32,9 +55,19 @@ struct book_entry *job_book_start(struct job_book *book, const char *id, int64_t
                                   const struct sample *found, const struct report *held);
 void job_book_end(struct job_book *book, struct book_entry *entry, int64_t now_ns);
 
+/* Root's word that a job is running, and that it is over. */
+void job_book_hold(struct job_book *book, struct book_entry *entry, const struct marker *marker,
+                   bool is_marked);
+void job_book_close(struct job_book *book, struct book_entry *entry, int64_t now_ns);
+
+/* Takes over an entry that was read back. */
+void job_book_restore(struct job_book *book, struct book_entry *entry);
+
 /* The latest of that id, or NULL. */
 struct book_entry *job_book_find(const struct job_book *book, const char *id);
 
 /* What anyone may know of every job. */
 json_object *job_book_list(struct job_book *book, const struct config *config);
+
+void book_entry_free(struct book_entry *entry);
 void job_book_free(struct job_book *book);

@@ -3,6 +3,7 @@
 
 #include <nodelag/detector.h>
 #include <nodelag/text.h>
+#include <nodelag/views.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -63,4 +64,12 @@ void log_finding(const struct finding *finding, enum finding_change change, void
                         owner_name(finding->owner), "NODELAG_SUBJECT=%s", finding->subject,
                         "NODELAG_REMEDY=%s", finding->remedy, NULL) < 0)
         log_message(priority, "%s", message);
+}
+
+void log_cleanup(const struct cleanup *cleanup)
+{
+    if (cleanup->outcome == OUTCOME_STUCK || cleanup->outcome == OUTCOME_INTERRUPTED)
+        log_message(LOG_WARNING, "%s", cleanup_sentence(cleanup).text);
+    else if (cleanup->outcome != OUTCOME_RUNNING && !stderr_is_journal())
+        log_message(LOG_INFO, "%s", cleanup_sentence(cleanup).text);
 }

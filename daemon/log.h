@@ -1,6 +1,7 @@
 /* The daemon's log: the journal under systemd, and otherwise stderr. */
 #pragma once
 
+#include <nodelag/cleanup.h>
 #include <nodelag/tracker.h>
 #include <syslog.h>
 
@@ -8,3 +9,6 @@ void log_message(int priority, const char *format, ...) PRINTF_LIKE(2, 3);
 
 /* A tracker_notify. */
 void log_finding(const struct finding *finding, enum finding_change change, void *context);
+
+/* Under systemd only a stuck or lost one, since the cleaner tells the journal of the rest. */
+void log_cleanup(const struct cleanup *cleanup);

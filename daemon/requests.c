@@ -42,16 +42,15 @@ static json_object *answer_jobs(const struct request *request)
     return job_book_list(&request->daemon->jobs, &request->daemon->config);
 }
 
-static json_object *answer_report(const struct request *request)
+static json_object *answer_status(const struct request *request)
 {
-    const struct job_book *book = &request->daemon->jobs;
-    if (!request->job[0]) {
-        for (size_t i = book->count; i-- > 0;)
-            if (may_read(request, book->entries[i]))
-                return report_of(request, book->entries[i]);
-        return refuse("the daemon has seen no job of yours");
-    }
-    struct book_entry *entry = job_book_find(book, request->job);
+    struct daemon *daemon = request->daemon;
+    return daemon_is_healthy(daemon) ? json_of_report(&daemon->tracker.report, AUDIENCE_PUBLIC)
+                                     : refuse("sampling has stalled");
+}
+
+static json_object *report_if_allowed(const struct request *request, struct book_entry *entry)
+{
     if (!entry)
         return refuse("the daemon has not seen a job %s; 'nodelag jobs' lists those that it has",
                       request->job);
@@ -60,36 +59,81 @@ static json_object *answer_report(const struct request *request)
                : refuse("job %s is not yours; only its owner and root may read its report", request->job);
 }
 
-static json_object *answer_start(const struct request *request)
+static json_object *answer_report(const struct request *request)
 {
     struct daemon *daemon = request->daemon;
-    double uid = json_get_number(request->message, "uid");
-    if (!request->job[0] || !(uid >= 0 && uid < UINT32_MAX) || uid != value_whole(uid))
-        return refuse("'start' needs a job and the uid of its owner");
+    const struct job_book *book = &daemon->jobs;
+    if (!request->job[0]) {
+        for (size_t i = book->count; i-- > 0;)
+            if (may_read(request, book->entries[i]))
+                return report_of(request, book->entries[i]);
+        return refuse("the daemon has seen no job of yours");
+    }
+    struct book_entry *entry = job_book_find(book, request->job);
+    struct book_entry *stored = entry ? NULL : job_store_find(&daemon->store, &daemon->config, request->job);
+    json_object *reply = report_if_allowed(request, entry ? entry : stored);
+    book_entry_free(stored);
+    return reply;
+}
 
-    const struct sample *latest = &sampler_window(daemon->sampler)->after;
-    struct book_entry *entry = job_book_find(&daemon->jobs, request->job);
-    if (!entry || !entry->watch.job.running)
-        entry =
-            job_book_start(&daemon->jobs, request->job, latest->uptime_ns, latest, &daemon->tracker.report);
-    if (!entry)
+/* Notes what the job is about to be told, and returns whether any of it is new. */
+static bool announce(struct book_entry *entry, const struct report *report, const char *occasion)
+{
+    enum verdict verdict = report_verdict(report);
+    bool tells_verdict =
+        text_equal(occasion, "end") || (text_equal(occasion, "step") && verdict != VERDICT_UNKNOWN);
+    bool is_news = tells_verdict && !text_equal(entry->announced_verdict, verdict_name(verdict));
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count) {
+        if (finding->severity != SEVERITY_HARM || text_has_item(entry->announced_harm, finding->detector->id))
+            continue;
+        text_append_item(entry->announced_harm, sizeof entry->announced_harm, "%s", finding->detector->id);
+        is_news = true;
+    }
+    if (is_news)
+        text_copy(entry->announced_verdict, sizeof entry->announced_verdict, verdict_name(verdict));
+    entry->has_changed |= is_news;
+    return is_news;
+}
+
+static json_object *answer_announce(const struct request *request)
+{
+    struct job_book *book = &request->daemon->jobs;
+    struct book_entry *entry = job_book_find(book, request->job);
+    json_object *reply = report_if_allowed(request, entry);
+    if (entry && may_read(request, entry))
+        json_add_bool(
+            reply, "news",
+            announce(entry, &book->scratch.whole.report, json_get_text(request->message, "occasion")));
+    return reply;
+}
+
+static json_object *answer_start(const struct request *request)
+{
+    struct marker marker;
+    marker_from_json(&marker, request->message);
+    /* A prolog may not know the owner, who is then taken from the job's processes. */
+    bool is_ownerless =
+        value_known(marker.began_uptime_seconds) && !json_object_object_get_ex(request->message, "uid", NULL);
+    if (!marker.job[0] || !(is_ownerless || (marker.uid >= 0 && marker.uid < UINT32_MAX &&
+                                             marker.uid == value_whole(marker.uid))))
+        return refuse("'start' needs a job and the uid of its owner");
+    /* The marker was read just now. If it is not there, this comes late and the job is over. */
+    if (json_get_bool(request->message, "marked") && request->daemon->cleaning.has_markers)
+        return json_new_document();
+    if (!hooked_begin(request->daemon, &marker, false))
         return refuse("%d jobs are running already", BOOK_MAX_RUNNING);
-    entry->is_held = true;
-    entry->watch.owner_is_fixed = true;
-    entry->watch.job.uid = uid;
-    entry->watch.job.nodes = json_get_number(request->message, "nodes");
     return json_new_document();
 }
 
 static json_object *answer_end(const struct request *request)
 {
-    struct daemon *daemon = request->daemon;
-    struct book_entry *entry = job_book_find(&daemon->jobs, request->job);
+    struct book_entry *entry = job_book_find(&request->daemon->jobs, request->job);
     if (!entry)
         return refuse("the daemon has not seen a job %s", request->job);
-    if (entry->watch.job.running)
-        job_book_end(&daemon->jobs, entry, sampler_window(daemon->sampler)->after.uptime_ns);
-    entry->is_closed = true;
+    /* A daemon that was frozen gets this late, and the job may have been requeued here meanwhile. */
+    const struct marker *marker = markers_find(&request->daemon->cleaning.markers, request->job);
+    if (!(marker && marker_same_run(marker, &entry->marker) && json_get_bool(request->message, "unmarked")))
+        hooked_end(request->daemon, entry);
     return report_of(request, entry);
 }
 
@@ -100,10 +144,9 @@ static json_object *answer(struct request *request)
         bool needs_root;
         json_object *(*answer)(const struct request *request);
     } requests[] = {
-        {"jobs", false, answer_jobs},
-        {"report", false, answer_report},
-        {"start", true, answer_start},
-        {"end", true, answer_end},
+        {"jobs", false, answer_jobs},     {"status", false, answer_status},
+        {"report", false, answer_report}, {"announce", false, answer_announce},
+        {"start", true, answer_start},    {"end", true, answer_end},
     };
     /* A number would otherwise be taken for no id at all, and get another job's report. */
     if (json_object_object_get_ex(request->message, "job", NULL) &&
@@ -120,15 +163,18 @@ static json_object *answer(struct request *request)
                    ? refuse("only root may ask for '%s'", requests[i].name)
                    : requests[i].answer(request);
     }
-    return refuse(
-        "expected one line of JSON, of at most %d bytes, whose \"request\" is jobs, report, start or end",
-        CONTROL_MAX_REQUEST_BYTES);
+    return refuse("expected one line of JSON, of at most %d bytes, whose \"request\" is jobs, status, "
+                  "report, announce, start or end",
+                  CONTROL_MAX_REQUEST_BYTES);
 }
 
 void requests_serve(const char *line, uid_t uid, struct buffer *reply, void *context)
 {
+    struct daemon *daemon = context;
+    daemon_catch_up(daemon);
     CLEANUP(json_release) json_object *message = json_tokener_parse(line);
     CLEANUP(json_release)
-    json_object *document = answer(&(struct request){.daemon = context, .message = message, .uid = uid});
+    json_object *document = answer(&(struct request){.daemon = daemon, .message = message, .uid = uid});
     buffer_printf(reply, "%s\n", json_text(document));
+    job_store_save(&daemon->store, &daemon->config, &daemon->jobs, false);
 }

@@ -2,8 +2,6 @@
 #include <nodelag/detectors.h>
 #include <nodelag/spill.h>
 
-#define REMEDY "Between jobs, drop the page cache as root: echo 1 > /proc/sys/vm/drop_caches"
-
 static const struct setting thresholds[] = {SPILL_THRESHOLDS};
 
 static double droppable_bytes(const struct memory *before, const struct memory *after)
@@ -13,7 +11,7 @@ static double droppable_bytes(const struct memory *before, const struct memory *
 
 static void complete(const struct inquiry *inquiry, const struct spill *spill, struct finding *finding)
 {
-    finding_remedy(finding, REMEDY);
+    finding_remedy(finding, CLEANING_REMEDY);
     if (finding->severity == SEVERITY_HARM)
         finding_remedy(finding, ". Memory that is already misplaced stays so until the job restarts, unless "
                                 "kernel.numa_balancing is on");
@@ -39,7 +37,7 @@ const struct detector detector_cache_bloat = {
     .quiet_on =
         "A job that streams files, where only more cache spills; a large cache with room to spare; a job "
         "that is larger than one NUMA node; misses counted long ago; a machine with one NUMA node.",
-    .remedy = REMEDY ".",
+    .remedy = CLEANING_REMEDY ".",
     THRESHOLDS(thresholds),
     .detect = detect,
     .explains = (const char *const[]){"memory_fragmentation", NULL},

@@ -23,8 +23,7 @@ static void complete_with(const struct dentries *dentries, struct finding *findi
 {
     finding_evidence(finding, "unused_dentries", dentries->unused);
     finding_evidence(finding, "negative_dentries", dentries->negative);
-    finding_remedy(finding, "Between jobs, drop them as root: echo 2 > /proc/sys/vm/drop_caches. That blocks "
-                            "for about a second for each million");
+    finding_remedy(finding, CLEANING_REMEDY ". Dropping them takes about a second for each million");
     if (dentries->negative > dentries->unused / 2)
         finding_remedy(finding,
                        ". Most are names that do not exist: look for a program that keeps probing for files");
@@ -104,7 +103,7 @@ const struct detector detector_dentry_bloat = {
                    "are harm when allocations stall while the slab is scanned, or when they fill a NUMA node "
                    "and process memory spills, as in cache_bloat.",
     .quiet_on = "A few million entries on a large node; a slab that holds something else.",
-    .remedy = "Between jobs, as root: echo 2 > /proc/sys/vm/drop_caches.",
+    .remedy = CLEANING_REMEDY ".",
     THRESHOLDS(thresholds),
     .detect = detect,
     .touches = touches,

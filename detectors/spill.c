@@ -105,7 +105,8 @@ static void judge_node(struct inquiry *inquiry, const struct hoard *hoard, const
     bool is_in_use = spill.foreign_allocations * sample_page_bytes(inquiry->after) >= enough;
     if (spill.misplaced_bytes >= enough && value_known(spill.foreign_share)) {
         report(inquiry, hoard, &spill, SEVERITY_HARM);
-    } else if (!hoard->harm_only && !is_in_use && cpus_are_idle(inquiry, after->id)) {
+    } else if (!hoard->harm_only && !is_in_use &&
+               (inquiry->window->awaits_job || cpus_are_idle(inquiry, after->id))) {
         report(inquiry, hoard, &spill, SEVERITY_RISK);
     } else if (spill.misplaced_bytes >= LEAST_TRACED_BYTES) {
         report(inquiry, hoard, &spill, SEVERITY_HARM);
@@ -122,19 +123,17 @@ void spill_sum_up(struct finding *trace, double seconds)
 
 void spill_survey(struct inquiry *inquiry, const struct hoard *hoard)
 {
-    if (!inquiry_needs_rate(inquiry, TABLE_NUMA_NODES, NO_NUMA_NODES))
+    if (!(inquiry->window->awaits_job ? inquiry_needs_rows : inquiry_needs_rate)(inquiry, TABLE_NUMA_NODES,
+                                                                                 NO_NUMA_NODES))
         return;
 
-    size_t nodes_with_memory = inquiry->after->tables[TABLE_NUMA_PLACES].count;
-    FOR_EACH_ROW(struct numa_node, node, inquiry->after, TABLE_NUMA_NODES)
-        nodes_with_memory -= node->memory.total_bytes == 0;
-    if (nodes_with_memory == 1) {
+    if (sample_memory_node_count(inquiry->after) == 1) {
         inquiry_checked(inquiry); /* there is nowhere to spill to */
         return;
     }
 
     const struct kernel_settings *settings = sample_only(inquiry->after, TABLE_SETTINGS);
-    if (settings->numa_stat == 0) {
+    if (settings->numa_stat == 0 && !inquiry->window->awaits_job) {
         inquiry_unchecked(inquiry, "vm.numa_stat is 0, so the kernel does not count misses");
         return;
     }

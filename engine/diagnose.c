@@ -79,6 +79,11 @@ void diagnose(const struct window *window, const struct config *config, struct r
     diagnose_node(&(struct windows){window, window}, config, report);
 }
 
+void diagnose_before_job(const struct sample *sample, const struct config *config, struct report *report)
+{
+    diagnose(&(struct window){*sample, *sample, .awaits_job = true}, config, report);
+}
+
 void workloads_gather(struct workloads *job, const struct windows *windows, workload_filter *filter,
                       const void *context)
 {

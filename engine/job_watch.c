@@ -173,6 +173,7 @@ const struct job_report *job_watch_report(const struct job_watch *watch, const s
 {
     struct job_report *out = &scratch->whole;
     out->job = watch->job;
+    cleanups_copy(&out->cleanups, &watch->cleanups);
     const struct ledger_bar bar = {config->values[CONFIG_LEAST_DELAY].number,
                                    config->values[CONFIG_LEAST_DELAY_SHARE].number};
     ledger_settle(&watch->ledger, bar, out);
@@ -194,6 +195,7 @@ const struct job_report *job_watch_report(const struct job_watch *watch, const s
 void job_watch_free(struct job_watch *watch)
 {
     ledger_free(&watch->ledger);
+    cleanups_free(&watch->cleanups);
 }
 
 void job_scratch_free(struct job_scratch *scratch)

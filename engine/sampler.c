@@ -155,11 +155,16 @@ static bool cpus_changed(const struct window *window)
 /* Reading a captured tree disturbs nobody, so it needs no rationing. */
 static bool is_thorough(const struct sampler *sampler)
 {
-    return sampler->sampling == SAMPLING_THOROUGH || !sampler->reader.live;
+    return sampler->sampling != SAMPLING_STEADY || !sampler->reader.live;
 }
 
 static bool is_wanted(const struct sampler *sampler, const struct collector *collector)
 {
+    const uint64_t for_processes = TABLE_BIT(TABLE_SETTINGS) | TABLE_BIT(TABLE_MEMORY) |
+                                   TABLE_BIT(TABLE_TMPFS_MOUNTS) | TABLE_BIT(TABLE_PROCESSES) |
+                                   TABLE_BIT(TABLE_PROCESS_DETAILS);
+    if (sampler->sampling == SAMPLING_PROCESSES && !(collector->tables & for_processes))
+        return false;
     return collector->purpose == FOR_NODE ||
            (sampler->scope && (collector->purpose == FOR_JOBS || sampler->scope->inspects));
 }
@@ -273,6 +278,24 @@ void sampler_take(struct sampler *sampler, const char *root, struct capture *cap
 const struct window *sampler_window(const struct sampler *sampler)
 {
     return &sampler->window;
+}
+
+struct sample *sampler_latest(struct sampler *sampler)
+{
+    return &sampler->window.after;
+}
+
+void sampler_glance(const char *root, struct sample *sample)
+{
+    static const struct collector *const sources[] = {&collector_cpu_times, &collector_topology,
+                                                      &collector_settings,  &collector_meminfo,
+                                                      &collector_numa,      &collector_dentries};
+    CLEANUP(reader_free) struct reader reader = READER_INIT;
+    reader_set_root(&reader, root);
+    sample->uptime_ns = read_uptime_ns(&reader, clock_ns(CLOCK_BOOTTIME));
+    for (size_t i = 0; i < ARRAY_LENGTH(sources); i++)
+        collector_run(sources[i],
+                      &(struct collection){&reader, sample, .thorough = true}); /* none has state */
 }
 
 int sampler_check_root(const char *root, char *message, size_t size)

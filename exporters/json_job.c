@@ -4,29 +4,17 @@
 #include <errno.h>
 #include <nodelag/text.h>
 
-struct field {
-    const char *name;
-    size_t offset, text_size;
-};
+#define NUMBER(name, member) JSON_NUMBER(struct job, name, member)
+#define TEXT(name, member) JSON_TEXT(struct job, name, member)
 
-#define NUMBER(name, member) \
-    { \
-        name, offsetof(struct job, member), 0 \
-    }
-#define TEXT(name, member) \
-    { \
-        name, offsetof(struct job, member), sizeof((struct job *)0)->member \
-    }
-
-/* Each ends with a NULL name. */
-static const struct field summary_fields[] = {
+static const struct json_field summary_fields[] = {
     TEXT("id", id),
     NUMBER("started_unix_seconds", started_unix_seconds),
     NUMBER("seconds", seconds),
     {0},
 };
 
-static const struct field detail_fields[] = {
+static const struct json_field detail_fields[] = {
     NUMBER("exit_status", exit_status),
     NUMBER("signal", signal),
     NUMBER("nodes", nodes),
@@ -40,13 +28,13 @@ static const struct field detail_fields[] = {
     {0},
 };
 
-static const struct field inherited_fields[] = {
+static const struct json_field inherited_fields[] = {
     NUMBER("free_bytes", inherited.free_bytes),   NUMBER("cache_bytes", inherited.cache_bytes),
     NUMBER("tmpfs_bytes", inherited.tmpfs_bytes), NUMBER("unused_dentries", inherited.unused_dentries),
     TEXT("previous_job", inherited.previous_job), {0},
 };
 
-static const struct field fullest_node_fields[] = {
+static const struct json_field fullest_node_fields[] = {
     NUMBER("node", inherited.numa_node),
     NUMBER("total_bytes", inherited.numa_total_bytes),
     NUMBER("free_bytes", inherited.numa_free_bytes),
@@ -55,30 +43,10 @@ static const struct field fullest_node_fields[] = {
     {0},
 };
 
-static void add_fields(json_object *object, const struct job *job, const struct field *fields)
-{
-    for (const struct field *field = fields; field->name; field++) {
-        if (field->text_size == 0)
-            json_add_seconds(object, field->name, row_read(job, field->offset));
-        else if (row_text(job, field->offset)[0])
-            json_add_text(object, field->name, row_text(job, field->offset));
-    }
-}
-
-static void read_fields(json_object *object, struct job *job, const struct field *fields)
-{
-    for (const struct field *field = fields; field->name; field++) {
-        if (field->text_size == 0)
-            *row_value(job, field->offset) = json_get_number(object, field->name);
-        else
-            json_copy_text(object, field->name, (char *)job + field->offset, field->text_size);
-    }
-}
-
 void json_add_job_summary(json_object *list, const struct job_report *report)
 {
     json_object *summary = json_add_object(list, NULL);
-    add_fields(summary, &report->job, summary_fields);
+    json_add_fields(summary, &report->job, summary_fields);
     json_add_bool(summary, "running", report->job.running);
     json_add_text(summary, "verdict", verdict_name(report_verdict(&report->report)));
     json_object *ids = json_add_array(summary, "findings");
@@ -92,11 +60,15 @@ json_object *json_of_job_report(const struct job_report *report, enum audience a
     json_object *document = json_of_report(&report->report, audience);
     json_add_findings(document, "negligible", &report->negligible, audience);
 
+    json_object *cleanups = json_add_array(document, "cleanups");
+    FOR_EACH_CLEANUP(cleanup, &report->cleanups)
+        cleanup_to_json(json_add_object(cleanups, NULL), cleanup);
+
     json_object *object = json_add_object(document, "job");
-    add_fields(object, job, summary_fields);
+    json_add_fields(object, job, summary_fields);
     json_add_bool(object, "running", job->running);
     json_add_text(object, "covered", job_coverage(report).text);
-    add_fields(object, job, detail_fields);
+    json_add_fields(object, job, detail_fields);
     if (audience == AUDIENCE_LOCAL)
         json_add_number(json_add_object(object, "private"), "uid", job->uid);
 
@@ -105,9 +77,9 @@ json_object *json_of_job_report(const struct job_report *report, enum audience a
     char id[64];
     for (const char *list = job->inherited.findings; text_next_item(&list, id, sizeof id);)
         json_add_text(ids, NULL, id);
-    add_fields(inherited, job, inherited_fields);
+    json_add_fields(inherited, job, inherited_fields);
     if (value_known(job->inherited.numa_node))
-        add_fields(json_add_object(inherited, "fullest_numa_node"), job, fullest_node_fields);
+        json_add_fields(json_add_object(inherited, "fullest_numa_node"), job, fullest_node_fields);
     return document;
 }
 
@@ -124,17 +96,18 @@ int json_read_job_report(json_object *document, const struct detector *const *de
         report_verdict(&report->report) != VERDICT_SLOWED)
         return -EPROTO;
 
+    cleanups_from_json(&report->cleanups, json_get(document, "cleanups", json_type_array));
     struct job *job = &report->job;
     *job = job_named("");
-    read_fields(object, job, summary_fields);
-    read_fields(object, job, detail_fields);
-    job->running = json_object_get_boolean(json_get(object, "running", json_type_boolean));
+    json_read_fields(object, job, summary_fields);
+    json_read_fields(object, job, detail_fields);
+    job->running = json_get_bool(object, "running");
     job->uid = json_get_number(json_get(object, "private", json_type_object), "uid");
 
     json_object *inherited = json_get(object, "inherited", json_type_object), *id;
-    read_fields(inherited, job, inherited_fields);
-    read_fields(json_get(inherited, "fullest_numa_node", json_type_object), job, fullest_node_fields);
-    for (size_t i = 0; (id = json_item(json_get(inherited, "findings", json_type_array), i)); i++)
+    json_read_fields(inherited, job, inherited_fields);
+    json_read_fields(json_get(inherited, "fullest_numa_node", json_type_object), job, fullest_node_fields);
+    FOR_EACH_JSON(id, json_get(inherited, "findings", json_type_array))
         text_append_item(job->inherited.findings, sizeof job->inherited.findings, "%s",
                          text_escaped(json_object_get_string(id)).text);
     return 0;

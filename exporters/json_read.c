@@ -43,9 +43,12 @@ static void read_details(json_object *object, struct finding *finding)
             (struct spell){json_get_number(spell, "from_seconds"), json_get_number(spell, "to_seconds")};
 }
 
-static void read_finding(json_object *object, const struct detector *detector, struct report *report)
+bool json_read_finding(json_object *object, const struct detector *const *detectors, struct finding *finding)
 {
-    struct finding finding = {
+    const struct detector *detector = detector_among(detectors, json_get_text(object, "id"));
+    if (!detector)
+        return false;
+    *finding = (struct finding){
         .detector = detector,
         .severity = text_equal(json_get_text(object, "severity"), severity_name(SEVERITY_HARM))
                         ? SEVERITY_HARM
@@ -54,20 +57,20 @@ static void read_finding(json_object *object, const struct detector *detector, s
         .delay_seconds = detector->delay_kind ? value_or(json_get_number(object, "delay_seconds"), 0) : 0,
         .held_seconds = json_get_number(object, "held_seconds"),
     };
-    json_copy_text(object, "subject", finding.subject, sizeof finding.subject);
-    json_copy_text(object, "summary", finding.summary, sizeof finding.summary);
-    json_copy_text(object, "remedy", finding.remedy, sizeof finding.remedy);
-    read_details(object, &finding);
-    report_add_finding(report, &finding);
+    json_copy_text(object, "subject", finding->subject, sizeof finding->subject);
+    json_copy_text(object, "summary", finding->summary, sizeof finding->summary);
+    json_copy_text(object, "remedy", finding->remedy, sizeof finding->remedy);
+    read_details(object, finding);
+    return true;
 }
 
 static void read_coverage(json_object *document, const struct detector *detector, struct report *report)
 {
     struct coverage *coverage = report_add_coverage(report, &(struct coverage){.detector = detector});
     json_object *item;
-    for (size_t i = 0; (item = json_item(json_get(document, "checked", json_type_array), i)); i++)
+    FOR_EACH_JSON(item, json_get(document, "checked", json_type_array))
         coverage->checked |= text_equal(json_object_get_string(item), detector->id);
-    for (size_t i = 0; (item = json_item(json_get(document, "unchecked", json_type_array), i)); i++)
+    FOR_EACH_JSON(item, json_get(document, "unchecked", json_type_array))
         if (text_equal(json_get_text(item, "id"), detector->id))
             json_copy_text(item, "reason", coverage->unchecked_reason, sizeof coverage->unchecked_reason);
 }
@@ -79,11 +82,10 @@ void json_read_report(json_object *document, const char *findings_key,
     json_copy_text(document, "host", report->host, sizeof report->host);
     report->window_seconds = json_get_number(document, "window_seconds");
     json_object *item;
-    for (size_t i = 0; (item = json_item(json_get(document, findings_key, json_type_array), i)); i++) {
-        const struct detector *detector = detector_among(detectors, json_get_text(item, "id"));
-        if (detector)
-            read_finding(item, detector, report);
-    }
+    struct finding finding;
+    FOR_EACH_JSON(item, json_get(document, findings_key, json_type_array))
+        if (json_read_finding(item, detectors, &finding))
+            report_add_finding(report, &finding);
     for (; *detectors; detectors++)
         read_coverage(document, *detectors, report);
 }

@@ -18,9 +18,9 @@ static void add_times(json_object *object, const struct finding *finding)
     }
 }
 
-static void add_finding(json_object *findings, const struct finding *finding, enum audience audience)
+json_object *json_add_finding(json_object *list, const struct finding *finding, enum audience audience)
 {
-    json_object *object = json_add_object(findings, NULL);
+    json_object *object = json_add_object(list, NULL);
     json_add_text(object, "id", finding->detector->id);
     json_add_text(object, "severity", severity_name(finding->severity));
     json_add_text(object, "owner", owner_name(finding->owner));
@@ -38,6 +38,7 @@ static void add_finding(json_object *findings, const struct finding *finding, en
         for (size_t i = 0; i < finding->note_count; i++)
             json_add_text(notes, finding->notes[i].name, finding->notes[i].text);
     }
+    return object;
 }
 
 void json_add_findings(json_object *document, const char *key, const struct report *report,
@@ -45,7 +46,7 @@ void json_add_findings(json_object *document, const char *key, const struct repo
 {
     json_object *findings = json_add_array(document, key);
     FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
-        add_finding(findings, finding, audience);
+        json_add_finding(findings, finding, audience);
 }
 
 static void add_coverage(json_object *document, const struct report *report)

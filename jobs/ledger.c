@@ -13,20 +13,6 @@
 #define CONVINCING_SECONDS 2 /* one tick this long is as good as two short ones */
 #define MOST_SUBJECTS 16     /* of one cause, so that a hundred interfaces leave room for the other causes */
 
-struct cost {
-    double held_seconds, delay_seconds, weighted_seconds, amount;
-};
-
-struct ledger_entry {
-    struct finding finding; /* its most telling occurrence, with the spells of all */
-    double telling;
-    double lead;              /* of its culprit over all others: a majority vote, in seconds */
-    struct cost closed, open; /* of the earlier windows, and of the latest */
-    double open_from;
-    unsigned last_tick;
-    bool confirmed;
-};
-
 static struct ledger_entry *entry_of(struct ledger *ledger, const struct finding *finding)
 {
     size_t subjects = 0;
@@ -70,9 +56,9 @@ static void add_spell(struct finding *finding, double from, double to)
     finding->spells[finding->spell_count++] = (struct spell){from, to};
 }
 
-static struct cost total_cost(const struct ledger_entry *entry)
+struct ledger_cost ledger_total_cost(const struct ledger_entry *entry)
 {
-    return (struct cost){
+    return (struct ledger_cost){
         entry->closed.held_seconds + entry->open.held_seconds,
         entry->closed.delay_seconds + entry->open.delay_seconds,
         entry->closed.weighted_seconds + entry->open.weighted_seconds,
@@ -120,9 +106,9 @@ static void record_finding(struct ledger *ledger, const struct finding *finding,
     if (!entry)
         return;
     if (from != entry->open_from)
-        entry->closed = total_cost(entry);
-    entry->open =
-        (struct cost){to - from, finding->delay_seconds, finding->weight * (to - from), finding->amount};
+        entry->closed = ledger_total_cost(entry);
+    entry->open = (struct ledger_cost){to - from, finding->delay_seconds, finding->weight * (to - from),
+                                       finding->amount};
     entry->open_from = from;
     bool is_long_tick = finding->detector->per_tick && to - from >= CONVINCING_SECONDS;
     entry->confirmed |= !finding->detector->needs_two_windows || is_long_tick ||
@@ -168,7 +154,7 @@ void ledger_record(struct ledger *ledger, const struct report *latest, const str
 
 static bool matters(const struct ledger_entry *entry, struct ledger_bar bar, const struct job *job)
 {
-    struct cost cost = total_cost(entry);
+    struct ledger_cost cost = ledger_total_cost(entry);
     bool lasts = entry->finding.detector->lasts;
     if (entry->finding.needed > 0) {
         double nodes = value_min(value_or(job->nodes, 1), MOST_NODES_ALIKE);
@@ -198,7 +184,7 @@ static void settle_entry(const struct ledger_entry *entry, struct ledger_bar bar
         return;
 
     struct finding *finding = report_add_finding(list, &entry->finding);
-    struct cost cost = total_cost(entry);
+    struct ledger_cost cost = ledger_total_cost(entry);
     finding->held_seconds = cost.held_seconds;
     finding->delay_seconds = cost.delay_seconds;
     if (!finding->detector->lasts)

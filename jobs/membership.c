@@ -75,10 +75,32 @@ static bool step_job(struct reader *reader, const struct process *process, char 
 static void assign_any(const struct scope *scope, struct reader *reader, const char *cgroups,
                        struct process *process)
 {
+    const struct membership *membership = (const struct membership *)scope;
     char id[JOB_ID_SIZE];
-    if (membership_cgroup_job((const struct membership *)scope, cgroups, id) ||
-        (!process->job[0] && step_job(reader, process, id)))
-        text_copy(process->job, sizeof process->job, id);
+    if (!membership_cgroup_job(membership, cgroups, id) &&
+        (process->job[0] || !step_job(reader, process, id)))
+        return;
+    text_copy(process->job, sizeof process->job, id);
+    if (membership->markers)
+        FOR_EACH_MARKER(marker, membership->markers)
+            if (text_equal(marker->alias, id))
+                text_copy(process->job, sizeof process->job, marker->job);
+}
+
+/* A job's first process starts just after its prolog, so of two jobs of one user it is in the later. */
+static void adopt_by_owner(const struct scope *scope, struct process *process)
+{
+    const struct membership *membership = (const struct membership *)scope;
+    if (membership->has_pattern || !membership->markers)
+        return;
+    const struct marker *latest = NULL;
+    FOR_EACH_MARKER(marker, membership->markers)
+        if (marker->by_owner && marker->uid > 0 && marker->uid == process->uid &&
+            value_whole(marker->began_uptime_seconds * TICKS_PER_SECOND) <= process->start_ticks &&
+            (!latest || marker->began_uptime_seconds > latest->began_uptime_seconds))
+            latest = marker;
+    if (latest)
+        text_copy(process->job, sizeof process->job, latest->job);
 }
 
 static void assign_family(const struct scope *scope, struct reader *reader, const char *cgroups,
@@ -98,7 +120,8 @@ static void assign_family(const struct scope *scope, struct reader *reader, cons
 
 void membership_of_node(struct membership *membership, const char *pattern)
 {
-    *membership = (struct membership){.scope = {.others_join = true, .assign = assign_any}};
+    *membership =
+        (struct membership){.scope = {.others_join = true, .assign = assign_any, .adopt = adopt_by_owner}};
     membership->has_pattern = pattern[0] && regcomp(&membership->pattern, pattern, REG_EXTENDED) == 0;
 }
 

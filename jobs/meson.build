@@ -1,6 +1,6 @@
 jobs_uses = [core]
 jobs_library = static_library('jobs',
   files(
-    'ledger.c', 'membership.c', 'scheduler.c'),
+    'adapters.c', 'fitness.c', 'ledger.c', 'markers.c', 'membership.c', 'scheduler.c', 'slurm_ending.c'),
   dependencies: jobs_uses)
 jobs = declare_dependency(link_with: jobs_library, dependencies: jobs_uses)

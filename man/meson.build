@@ -1,6 +1,6 @@
 scdoc = find_program('scdoc', required: get_option('man'), native: true)
 if scdoc.found()
-  foreach page : ['nodelag.1', 'nodelag.conf.5', 'nodelagd.8']
+  foreach page : ['nodelag.1', 'nodelag.conf.5', 'nodelag-clean.8', 'nodelagd.8']
     custom_target(page,
       input: page + '.scd',
       output: page,

@@ -20,7 +20,8 @@ is harm, *at_risk* if there are only risks, *clean* if no cause was found among
 those that were checked, and *unknown* if nothing could be checked. GPUs, memory
 bandwidth and switches are not examined.
 
-Only *jobs* and *report* need *nodelagd*(8). No command needs root.
+*jobs*, *report* and a hook's verdict need *nodelagd*(8). Only *clean* and the
+scheduler's own hooks need root.
 
 # COMMON OPTIONS
 
@@ -102,6 +103,41 @@ your latest. Only its owner and root may read it.
 Gives a finding's evidence, look-alikes, remedy and thresholds, or lists them
 all.
 
+## clean
+
+Drops caches if that would help and no job is on the node, whatever the
+configured mode, and names the owners of what that cannot cure. It runs
+*nodelag-clean*(8).
+
+*-n*, *--dry-run*
+	Only say what would be done. This needs no root, and is not recorded.
+
+*--force*
+	Act even without evidence, and whoever is on the node.
+
+*--root* _DIR_
+	Read and write this tree instead of this machine.
+
+## hook
+
+*nodelag hook* prolog|epilog|task-epilog|health [_OPTIONS_] [--] [_ARGUMENT_...]
+
+For a scheduler's scripts, of which ready ones are in /usr/share/nodelag/hooks.
+*prolog* and *epilog* tell the daemon of a job, and clean as the mode allows.
+*task-epilog* prints the job's verdict on stderr, once. *health* names the node's
+findings, and drains it for those that are listed under [health]. The arguments
+are the scheduler's own, and nothing from the first of them on is an option.
+
+*--scheduler* _NAME_
+	slurm, openpbs, torque, lsf, gridengine, flux, nhc or generic. By default it
+	is told from the environment.
+
+*--keep-cache*
+	Do not clean before, during or after this job.
+
+*--root* _DIR_
+	Read and clean this tree instead of this machine.
+
 ## metrics
 
 Prints one sample as Prometheus text.
@@ -138,6 +174,11 @@ Shows the settings in force, and where each came from.
 It gives 127 if the command was not found, 126 if it could not be run, and 3 for
 bad usage.
 
+*clean* exits with 1 if it held back.
+
+*hook* exits with 0 whatever goes wrong. The one exception is *health*, which
+gives 2 when a listed finding has held for three checks.
+
 The others exit with 0, or with 3 on any failure.
 
 # ENVIRONMENT
@@ -159,4 +200,4 @@ nodelag check --root ticket/before --root ticket/after
 
 # SEE ALSO
 
-*nodelag.conf*(5), *nodelagd*(8)
+*nodelag.conf*(5), *nodelag-clean*(8), *nodelagd*(8)

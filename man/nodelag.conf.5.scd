@@ -17,7 +17,9 @@ config --defaults* prints every default with its reason.
 
 A bad setting is refused with its file and line. *nodelagd* then does not start
 or, on a reload, keeps its old settings. *nodelag run* warns and uses the
-defaults, so that the job still runs.
+defaults, so that the job still runs. A hook goes on with the lines before the
+bad one, and neither cleans nor drains. Root's hooks and the cleaner refuse a file
+that anyone else could change.
 
 # SYNTAX
 
@@ -27,7 +29,7 @@ comment. A line is a *[section]*, a _key_ = _value_, or a comment that starts wi
 Names may be in any case, and a hyphen may stand for an underscore.
 
 Times
-	500ms, 5s, 2m, 1h. A bare number is seconds.
+	500ms, 5s, 2m, 1h, 14d. A bare number is seconds.
 
 Sizes
 	512KiB, 64MiB, 2G. Every unit is a power of 1024.
@@ -52,7 +54,8 @@ Switches
 	address.
 
 *state_dir* = /run/nodelag
-	The daemon's own directory. A change takes a restart.
+	Where the daemon, the hooks and the cleaner keep their state. A change takes
+	a restart.
 
 *hold_samples* = 12
 	A finding ends after this many samples in a row without it.
@@ -71,6 +74,54 @@ Switches
 *least_delay_share* = 5%
 	So is one that cost less than this share of the job's time, unless it cost
 	both a minute and 1%.
+
+*longest* = 14d
+	A job whose epilog has not come after this long is taken to have ended.
+
+# [clean]
+
+*mode* = off
+	*off* never drops anything unless root runs *nodelag clean*. *dry-run* records
+	what it would do. *between-jobs* acts in the epilog and the prolog. *on-harm*
+	also acts during a job that has the node to itself.
+
+*cache_share* = 60%
+	A NUMA node with this much droppable cache is cleaned even if it is not full.
+
+*sync* = no
+	Between jobs, write dirty pages out first.
+
+*compact* = no
+	Between jobs, compact the NUMA nodes that were cleaned.
+
+*cool_down* = 5m
+	The least time between two clean-ups during a job.
+
+*opt_out* =
+	A job that carries this word is not cleaned before, during or after.
+
+*stuck_after* = 120s
+	A cleaner that has run this long is reported, and no hook waits for it.
+
+# [hooks]
+
+*deadline* = 5s
+	The prolog and the task epilog end within this time, from 500ms to 24h.
+
+*epilog_deadline* = 5s
+	The same for the epilog. Raise it to hold the node until it is clean.
+
+# [health]
+
+*drain* =
+	The findings for which *nodelag hook health* drains the node, separated by
+	commas. Only those that the node owns can be listed.
+
+*resume* = yes
+	Resume a node that the hook drained, after three checks without the finding.
+
+*scontrol* = scontrol
+	Its full path, unless it is in /usr/bin.
 
 # [finding.ID]
 
@@ -95,4 +146,4 @@ least_gigabits = 200
 
 # SEE ALSO
 
-*nodelag*(1), *nodelagd*(8)
+*nodelag*(1), *nodelag-clean*(8), *nodelagd*(8)

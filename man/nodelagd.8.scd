@@ -18,6 +18,9 @@ A finding starts with the first sample that shows it, or with the second in a
 row for those that spikes could fake. It ends after *hold_samples* samples
 without it.
 
+For 15 s after a job's prolog it samples each second, since that is when a job
+places its memory. Jobs and their reports survive a restart.
+
 Under systemd it reports readiness, and feeds the watchdog only while samples
 are being finished.
 
@@ -35,7 +38,7 @@ These override *nodelag.conf*(5), also after a reload.
 	The time between samples.
 
 *--state-dir* _DIR_
-	Keep the lock and the control socket here. One daemon can use a directory.
+	Keep the control socket and the jobs' records here. One daemon can use a directory.
 
 *--root* _DIR_
 	Read this tree instead of the machine. Time comes from its proc/uptime.
@@ -94,4 +97,4 @@ for any other failure, such as a busy port.
 
 # SEE ALSO
 
-*nodelag*(1), *nodelag.conf*(5)
+*nodelag*(1), *nodelag.conf*(5), *nodelag-clean*(8)

@@ -73,6 +73,8 @@ void view_job_report(struct terminal *out, const struct job_report *report, bool
     terminal_paragraph(out, "\nCovered:   ", "           ", "%s.", job_coverage(report).text);
     write_measured(out, &report->job);
     write_inherited(out, &report->job.inherited);
+    FOR_EACH_CLEANUP(cleanup, &report->cleanups)
+        terminal_paragraph(out, "Cleaning:  ", "           ", "%s", cleanup_sentence(cleanup).text);
     write_negligible(out, &report->negligible);
     if (!report->job.unknown_reason[0])
         write_unchecked(out, &report->report, verbose);
@@ -94,6 +96,18 @@ void view_job_ending(struct terminal *out, const struct job_report *report, bool
     else
         buffer_printf(&out->text, ": %s\n",
                       job->unknown_reason[0] ? job->unknown_reason : "nothing could be checked");
+    FOR_EACH_CLEANUP(cleanup, &report->cleanups)
+        if (cleanup->overlap_seconds > 0)
+            terminal_paragraph(out, "nodelag: ", "  ", "%s", cleanup_sentence(cleanup).text);
+}
+
+void view_job_aside(struct terminal *out, const struct job_report *report)
+{
+    buffer_add_text(&out->text, "nodelag: ");
+    write_verdict_word(out, report_verdict(&report->report), 0);
+    terminal_paragraph(out, " on ", "  ", "%s: in %s there, job %s met %s.", report->report.host,
+                       SECONDS(report->job.seconds), report->job.id, tally_of(&report->report).text);
+    write_findings(out, &report->report, false);
 }
 
 void view_job_heading(struct terminal *out, bool has_jobs)

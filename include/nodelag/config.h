@@ -5,6 +5,7 @@
 #include <nodelag/setting.h>
 
 #define CONFIG_MAX_LINES 10000
+#define OPT_OUT_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-"
 
 enum config_key {
     CONFIG_INTERVAL,
@@ -14,7 +15,28 @@ enum config_key {
     CONFIG_CGROUP_PATTERN,
     CONFIG_LEAST_DELAY,
     CONFIG_LEAST_DELAY_SHARE,
+    CONFIG_LONGEST_JOB,
+    CONFIG_CLEAN_MODE,
+    CONFIG_CACHE_SHARE,
+    CONFIG_SYNC,
+    CONFIG_COMPACT,
+    CONFIG_COOL_DOWN,
+    CONFIG_OPT_OUT,
+    CONFIG_STUCK_AFTER,
+    CONFIG_DEADLINE,
+    CONFIG_EPILOG_DEADLINE,
+    CONFIG_DRAIN,
+    CONFIG_RESUME,
+    CONFIG_SCONTROL,
     CONFIG_KEY_COUNT,
+};
+
+/* The number of CONFIG_CLEAN_MODE. */
+enum clean_mode {
+    CLEAN_OFF,
+    CLEAN_DRY_RUN,
+    CLEAN_BETWEEN_JOBS,
+    CLEAN_ON_HARM,
 };
 
 struct config {
@@ -22,6 +44,7 @@ struct config {
     struct setting_value *values;
     size_t count;
     const struct detector *const *detectors;
+    bool roots_only; /* a file that anyone but root could change is refused */
 };
 
 /* One line, for a person. */
@@ -44,11 +67,17 @@ int config_set(struct config *config, const char *section, const char *key, cons
 struct config_options {
     const char *path;
     const char *values[CONFIG_KEY_COUNT];
+    bool roots_only;
 };
 
 /* Defaults, then files, then options. On failure there is nothing to free. */
 int config_assemble(struct config *config, const struct detector *const *detectors,
                     const struct config_options *options, struct config_error *error);
+
+/* The same for those who must go on: after a failure it holds the options, and the lines before the bad one.
+ */
+int config_salvage(struct config *config, const struct detector *const *detectors,
+                   const struct config_options *options, struct config_error *error);
 
 bool config_enabled(const struct config *config, const struct detector *detector);
 const struct setting_value *config_thresholds(const struct config *config, const struct detector *detector);

@@ -14,4 +14,5 @@
  * A socket's path holds about 100 bytes, so the address goes through a descriptor of its directory. Returns
  * that descriptor, to be closed after bind() or connect(), or a negative errno.
  */
-int control_address(const char *state_directory, struct sockaddr_un *address);
+int control_address(const char *state_directory, const char *folder, const char *name,
+                    struct sockaddr_un *address);

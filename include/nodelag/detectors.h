@@ -31,6 +31,8 @@ bool touches_by_major_faults(struct finding *finding, const struct workload *job
                              const struct window *window);
 bool touches_by_rdma(struct finding *finding, const struct workload *job, const struct window *window);
 
+#define CLEANING_REMEDY "Run 'nodelag clean' between jobs, or set mode = between-jobs under [clean]"
+
 /* Reasons that several detectors give. */
 #define NO_VMSTAT "/proc/vmstat cannot be read"
 #define NO_CPU_TIMES "/proc/stat cannot be read"

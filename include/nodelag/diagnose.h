@@ -15,6 +15,9 @@ struct windows {
 void diagnose(const struct window *window, const struct config *config, struct report *report);
 void diagnose_node(const struct windows *windows, const struct config *config, struct report *report);
 
+/* The risks that one sample shows for a job that would begin now. */
+void diagnose_before_job(const struct sample *sample, const struct config *config, struct report *report);
+
 struct workloads {
     struct workload tick, longer;
 };

@@ -1,13 +1,38 @@
-/* Making directories and writing files. Each returns 0 or a negative errno. */
+/* Files, directories and descriptors. Unless it says otherwise, each returns 0 or a negative errno. */
 #pragma once
 
-#include <stddef.h>
+#include <nodelag/buffer.h>
+#include <stdbool.h>
+#include <sys/types.h>
 
 /* As mkdir -p, relative to a directory descriptor or AT_FDCWD. */
 int files_make_directories(int base, const char *path);
 int files_make_parents(int base, const char *path);
 
+/* Opens a folder of the state directory, and returns its descriptor. A `mode` other than 0 makes it first. */
+int files_open_folder(const char *state_directory, const char *folder, mode_t mode);
+
 int files_write_all(int fd, const char *bytes, size_t length);
+
+/* Appends a plain file of up to `limit` bytes. It follows no link, and a FIFO does not block it. */
+int files_read(int directory, const char *name, size_t limit, struct buffer *out);
+
+/* Readers see the old contents or the new. The temporary file's name starts with a dot. */
+int files_replace(int directory, const char *name, mode_t mode, const struct buffer *contents);
+
+/* Calls `visit` for each name in a directory, in no set order. */
+typedef void files_visit(const char *name, void *context);
+int files_list(int directory, files_visit *visit, void *context);
+
+/* Text as part of a file's name, percent-encoded, and back. */
+void files_encode_name(char *out, size_t size, const char *text);
+void files_decode_name(char *out, size_t size, const char *name);
+
+/* Closes every descriptor from `first` up, but for those listed. */
+void files_close_others(int first, const int *kept, size_t kept_count);
+
+/* Opens /dev/null on whichever of stdin, stdout and stderr is closed. */
+void files_fill_standard(void);
 
 /* A sampler keeps files open, and their number grows with the machine. */
 void files_raise_limit(void);

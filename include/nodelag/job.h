@@ -1,7 +1,7 @@
 /* A job, and its report. */
 #pragma once
 
-#include <nodelag/job_rows.h>
+#include <nodelag/cleanup.h>
 #include <nodelag/report.h>
 
 /* The node as the job found it. */
@@ -34,6 +34,7 @@ struct job_report {
     struct job job;
     struct report report;
     struct report negligible; /* findings that were met, and too briefly to matter */
+    struct cleanups cleanups; /* just before it, beside it and just after it */
 };
 
 /* A job of which nothing is known yet but its id. */

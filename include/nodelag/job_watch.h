@@ -8,6 +8,7 @@ struct job_watch {
     struct job job;
     char host[NAME_SIZE];
     struct ledger ledger;
+    struct cleanups cleanups;
     int64_t began_ns; /* on the samples' clock */
     bool saw_launcher, saw_work, saw_threads;
     bool owner_is_fixed; /* otherwise it is taken from the job's processes */

@@ -1,12 +1,10 @@
 /* Reports, metrics and settings as JSON. Each function returns an object for the caller to put. */
 #pragma once
 
-#include <json-c/json_object.h>
 #include <nodelag/config.h>
+#include <nodelag/document.h>
 #include <nodelag/job.h>
 #include <nodelag/metrics.h>
-
-#define JSON_SCHEMA 1
 
 enum audience {
     AUDIENCE_LOCAL,  /* whoever ran the command: private notes are included */
@@ -28,27 +26,12 @@ json_object *json_of_detectors(const struct config *config, const struct detecto
 int json_read_job_report(json_object *document, const struct detector *const *detectors,
                          struct job_report *report);
 
-/* These take what may be missing or of another type, and give NULL, "" or ABSENT for it. */
-json_object *json_get(json_object *parent, const char *key, json_type type);
-const char *json_get_text(json_object *parent, const char *key);
-void json_copy_text(json_object *parent, const char *key, char *out, size_t size); /* safe to print */
-double json_get_number(json_object *parent, const char *key);
-json_object *json_item(json_object *array, size_t index);
+json_object *json_add_finding(json_object *list, const struct finding *finding, enum audience audience);
+
+/* Returns false for a cause that `detectors` lacks. The finding borrows the names of its evidence. */
+bool json_read_finding(json_object *object, const struct detector *const *detectors, struct finding *finding);
 
 void json_add_findings(json_object *document, const char *key, const struct report *report,
                        enum audience audience);
 void json_read_report(json_object *document, const char *findings_key,
                       const struct detector *const *detectors, struct report *report);
-
-/* Building blocks. A document is an object that opens with its schema. To add to an array, give no key. */
-json_object *json_new_document(void);
-json_object *json_add_object(json_object *parent, const char *key);
-json_object *json_add_array(json_object *parent, const char *key);
-void json_add_text(json_object *parent, const char *key, const char *text);
-void json_add_bool(json_object *parent, const char *key, bool value);
-void json_add_number(json_object *parent, const char *key, double value);    /* left out if absent */
-void json_add_seconds(json_object *parent, const char *key, double seconds); /* the same, to a millisecond */
-
-/* On one line, so that many nodes' reports can share a stream. The text lasts as long as the object. */
-const char *json_text(json_object *object);
-void json_release(json_object **object); /* for CLEANUP() */

@@ -3,7 +3,19 @@
 
 #include <nodelag/job.h>
 
-struct ledger_entry;
+struct ledger_cost {
+    double held_seconds, delay_seconds, weighted_seconds, amount;
+};
+
+struct ledger_entry {
+    struct finding finding; /* its most telling occurrence, with the spells of all */
+    double telling;
+    double lead;                     /* of its culprit over all others: a majority vote, in seconds */
+    struct ledger_cost closed, open; /* of the earlier windows, and of the latest */
+    double open_from;
+    unsigned last_tick;
+    bool confirmed;
+};
 
 /* A zeroed struct is empty. */
 struct ledger {
@@ -19,6 +31,8 @@ struct ledger_times {
 };
 
 void ledger_record(struct ledger *ledger, const struct report *latest, const struct ledger_times *times);
+
+struct ledger_cost ledger_total_cost(const struct ledger_entry *entry);
 
 /* What a finding must have cost to count. */
 struct ledger_bar {

@@ -1,6 +1,7 @@
 /* Which processes are a job: by descent, by cgroup, and by the Slurm step that started them. */
 #pragma once
 
+#include <nodelag/markers.h>
 #include <nodelag/scope.h>
 #include <regex.h>
 
@@ -9,6 +10,7 @@ struct membership {
     struct scope scope;
     bool has_pattern;
     regex_t pattern;
+    const struct markers *markers; /* optional, borrowed: what the prologs told of the jobs */
 
     /* For a family. */
     int ancestor;

@@ -164,6 +164,20 @@ struct sysv_shm {
     double detached_segments, detached_bytes;
 };
 
+struct clean_runs {
+    char name[WORD_SIZE]; /* the trigger */
+    double cleaned, dry_run, failed, elapsed_ms;
+};
+
+struct clean_freed {
+    int id; /* the NUMA node */
+    double bytes;
+};
+
+struct cleaner {
+    double running, stuck, last_unix_seconds;
+};
+
 struct collector_cost {
     char name[WORD_SIZE];
     double success, reads, elapsed_ns;

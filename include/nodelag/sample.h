@@ -42,6 +42,10 @@ enum table_id {
     TABLE_NETWORK_MOUNTS,
     TABLE_PROCESS_DETAILS,
     TABLE_COLLECTOR_COSTS,
+    /* The daemon fills these itself. */
+    TABLE_CLEAN_RUNS,
+    TABLE_CLEAN_FREED,
+    TABLE_CLEANER,
     TABLE_COUNT
 };
 

@@ -6,8 +6,9 @@
 #include <nodelag/window.h>
 
 enum sampling {
-    SAMPLING_THOROUGH, /* everything, each time: for one-off commands */
-    SAMPLING_STEADY,   /* slow-moving and costly sources less often: for watching over time */
+    SAMPLING_THOROUGH,  /* everything, each time: for one-off commands */
+    SAMPLING_STEADY,    /* slow-moving and costly sources less often: for watching over time */
+    SAMPLING_PROCESSES, /* as the first, without the hardware and the network */
 };
 
 struct sampler;
@@ -39,6 +40,12 @@ void sampler_finish(struct sampler *sampler);
 void sampler_take(struct sampler *sampler, const char *root, struct capture *capture);
 
 const struct window *sampler_window(const struct sampler *sampler);
+
+/* The latest sample, for the tables that no collector fills. */
+struct sample *sampler_latest(struct sampler *sampler);
+
+/* Reads the state of memory alone, at once and outside any sampler's rhythm. */
+void sampler_glance(const char *root, struct sample *sample);
 
 /* Whether `root` can stand for /. If not, `message` gets one line that says why. */
 int sampler_check_root(const char *root, char *message, size_t size);

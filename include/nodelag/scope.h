@@ -14,4 +14,6 @@ struct scope {
     /* Sets `process->job` if it can tell. Otherwise a process is in its parent's job. */
     void (*assign)(const struct scope *scope, struct reader *reader, const char *cgroups,
                    struct process *process);
+    /* Optional. The same, for a process whose parent is in no job either. */
+    void (*adopt)(const struct scope *scope, struct process *process);
 };

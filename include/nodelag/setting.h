@@ -12,6 +12,7 @@ enum setting_kind {
     SETTING_PERCENT,
     SETTING_DURATION,
     SETTING_TEXT,
+    SETTING_CHOICE,
 };
 
 struct setting {
@@ -21,6 +22,7 @@ struct setting {
     const char *reason;
     /* Optional. Returns NULL, or what was expected instead. */
     const char *(*validate)(const char *text, double number);
+    const char *choices; /* of a SETTING_CHOICE, as "one, two or three"; its number is the index */
 };
 
 struct setting_value {

@@ -42,6 +42,7 @@ bool text_is_one_of(const char *text, const char *const *choices);
 
 /* Takes the next item of a list separated by commas or blanks. Returns false at the end. */
 bool text_next_item(const char **list, char *item, size_t size);
+bool text_has_item(const char *list, const char *item);
 
 /* Finds the candidate that is the fewest edits away from what a user typed. */
 struct nearest {

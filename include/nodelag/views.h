@@ -3,6 +3,7 @@
 
 #include <nodelag/config.h>
 #include <nodelag/job.h>
+#include <nodelag/leftovers.h>
 #include <nodelag/terminal.h>
 
 /* What `nodelag check` prints: the verdict, the findings, the NUMA bars, and what could not be checked. */
@@ -13,6 +14,17 @@ void view_job_report(struct terminal *out, const struct job_report *report, bool
 
 /* What ends a job's output: one line, unless there is something to say. */
 void view_job_ending(struct terminal *out, const struct job_report *report, bool verbose);
+
+/* The same from another node of the job, which says which it is and nothing but its findings. */
+void view_job_aside(struct terminal *out, const struct job_report *report);
+
+/* "After job 4711: freed 402 MiB (node0 400 MiB, node1 2 MiB) in 0.4 s, by drop_caches 1. NUMA node 0 was
+ * ..." */
+struct sentence {
+    char text[1600];
+};
+struct sentence cleanup_sentence(const struct cleanup *cleanup);
+void view_cleanup(struct terminal *out, const struct cleanup *cleanup, const struct leftovers *leftovers);
 
 struct job_line {
     char id[JOB_ID_SIZE], findings[400];

@@ -7,6 +7,7 @@
 /* Tables that are read less often span a longer time than the rest. */
 struct window {
     struct sample before, after;
+    bool awaits_job; /* a job is about to begin, so the node counts as idle, and one sample shows its risks */
 };
 
 /* ABSENT unless the table was read twice, at different times. */
@@ -35,6 +36,7 @@ void window_free(struct window *window);
 
 double sample_page_bytes(const struct sample *sample);
 double sample_cpu_count(const struct sample *sample);
+size_t sample_memory_node_count(const struct sample *sample); /* NUMA nodes that have memory */
 void sample_numa_cpus(const struct sample *sample, int node, struct idset *cpus);
 
 /* Page cache without tmpfs, and the part of it that dropping caches can free. */

@@ -1,8 +1,14 @@
-/* Building blocks for JSON documents, over json-c. */
-#include <nodelag/json.h>
+/* Building JSON documents and picking them apart, over json-c. */
+#include <nodelag/document.h>
 
+#include <errno.h>
+#include <json-c/json_tokener.h>
+#include <nodelag/files.h>
+#include <nodelag/sample.h>
 #include <nodelag/text.h>
 #include <string.h>
+
+#define LARGEST_STORED_BYTES ((size_t)1 << 20)
 
 static json_object *add(json_object *parent, const char *key, json_object *child)
 {
@@ -84,6 +90,11 @@ double json_get_number(json_object *parent, const char *key)
     return number && isfinite(json_object_get_double(number)) ? json_object_get_double(number) : ABSENT;
 }
 
+bool json_get_bool(json_object *parent, const char *key)
+{
+    return json_object_get_boolean(json_get(parent, key, json_type_boolean));
+}
+
 json_object *json_item(json_object *array, size_t index)
 {
     return json_object_is_type(array, json_type_array) ? json_object_array_get_idx(array, index) : NULL;
@@ -99,4 +110,56 @@ const char *json_text(json_object *object)
 void json_release(json_object **object)
 {
     json_object_put(*object);
+}
+
+void json_add_fields(json_object *object, const void *source, const struct json_field *fields)
+{
+    for (const struct json_field *field = fields; field->name; field++) {
+        if (field->kind == FIELD_NUMBER)
+            json_add_seconds(object, field->name, row_read(source, field->offset));
+        else if (field->kind == FIELD_BOOL)
+            json_add_bool(object, field->name, *(const bool *)((const char *)source + field->offset));
+        else if (row_text(source, field->offset)[0])
+            json_add_text(object, field->name, row_text(source, field->offset));
+    }
+}
+
+void json_read_fields(json_object *object, void *target, const struct json_field *fields)
+{
+    for (const struct json_field *field = fields; field->name; field++) {
+        if (field->kind == FIELD_NUMBER)
+            *row_value(target, field->offset) = json_get_number(object, field->name);
+        else if (field->kind == FIELD_BOOL)
+            *(bool *)((char *)target + field->offset) = json_get_bool(object, field->name);
+        else
+            json_copy_text(object, field->name, (char *)target + field->offset, field->text_size);
+    }
+}
+
+json_object *json_new_stored(int format)
+{
+    json_object *document = alloc_check(json_object_new_object());
+    json_add_number(document, "format", format);
+    return document;
+}
+
+int json_load(int directory, const char *name, int format, json_object **out)
+{
+    CLEANUP(buffer_free) struct buffer text = {0};
+    int status = files_read(directory, name, LARGEST_STORED_BYTES, &text);
+    if (status < 0)
+        return status;
+    CLEANUP(json_release) json_object *document = json_tokener_parse(buffer_text(&text));
+    double found = json_get_number(document, "format");
+    if (found != format)
+        return found > format ? -EPROTO : -EBADMSG;
+    *out = json_object_get(document);
+    return 0;
+}
+
+int json_save(int directory, const char *name, json_object *document)
+{
+    CLEANUP(buffer_free) struct buffer text = {0};
+    buffer_printf(&text, "%s\n", json_text(document));
+    return files_replace(directory, name, 0644, &text);
 }

@@ -1,0 +1,40 @@
+/* The parts of nodelag-clean, which is the only code that writes to /proc or /sys. */
+#pragma once
+
+#include <nodelag/clean_plan.h>
+#include <nodelag/leftovers.h>
+#include <nodelag/markers.h>
+
+struct errand {
+    const struct config *config;
+    const char *root; /* NULL for the machine */
+    enum trigger trigger;
+    struct marker own;   /* the job that it is for; its id is empty if there is none */
+    bool sees_every_job; /* whatever has no marker is no job */
+    bool dry_run, force;
+};
+
+/* Decides, acts and records. */
+void policy_run(const struct errand *errand, struct cleanup *cleanup);
+
+/*
+ * Returns whether the errand's job has the node to itself; otherwise `why` has one line. For on-harm it is
+ * the one job that is there, and `job` gets its id.
+ */
+bool company_is_absent(const struct errand *errand, int folder, char job[JOB_ID_SIZE], char *why,
+                       size_t size);
+
+/* Two samples of every process, a moment apart. The caller frees the sampler; NULL on a failure. */
+struct sampler *company_survey(const struct errand *errand, const struct markers *markers);
+
+/* Says in `cleanup` what it would write. */
+void tools_describe(const struct errand *errand, const struct clean_plan *plan, struct cleanup *cleanup);
+
+/* Writes it. On a failure, `cleanup` has the reason. */
+int tools_apply(const struct errand *errand, const struct clean_plan *plan, struct cleanup *cleanup);
+
+void leftovers_find(const struct errand *errand, struct leftovers *leftovers);
+
+void journal_cleanup(const struct cleanup *cleanup);
+void journal_leftovers(const struct leftovers *leftovers);
+void journal_problem(const char *message);

@@ -1,0 +1,26 @@
+/* The hooks. Each runs behind the guard, and prints what goes wrong with fail(). */
+#pragma once
+
+#include "ask.h"
+#include "command.h"
+#include <nodelag/adapters.h>
+
+struct hook {
+    const struct arguments *arguments;
+    const struct config *config;
+    bool config_is_whole; /* without which nothing is dropped or drained */
+    struct hook_call call;
+    int64_t until_ns; /* by CLOCK_MONOTONIC */
+};
+
+/* Each returns the exit status that it would like. */
+int hook_prolog(const struct hook *hook);
+int hook_epilog(const struct hook *hook);
+int hook_task_epilog(const struct hook *hook);
+int hook_health(const struct hook *hook);
+
+/* Waits a second at most, and puts the question. */
+json_object *hook_ask(const struct hook *hook, json_object *question, struct ask_failure *failure);
+
+/* Prints what the job has not been told yet, if `ending` is the time for it. */
+void hook_announce(const struct hook *hook, const char *job, enum ending ending);

@@ -1,0 +1,140 @@
+/* The prolog and the epilog. */
+#include "hook.h"
+
+#include "cleaner_call.h"
+#include <nodelag/clean_log.h>
+#include <nodelag/clock.h>
+#include <nodelag/text.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MOST_KEPT_FOR_DAEMON_NS (250 * NS_PER_MS)
+
+struct visit {
+    const struct hook *hook;
+    struct marker marker;
+    int folder;
+    struct markers markers;
+    const struct marker *earlier; /* what is on record under the same id, or NULL */
+};
+
+static void visit_close(struct visit *visit)
+{
+    fd_release(&visit->folder);
+    markers_free(&visit->markers);
+}
+
+/* Without root's folder a hook can still talk to the daemon, so only the first two failures end it. */
+static bool visit_open(struct visit *visit, const struct hook *hook)
+{
+    const struct setting_value *settings = hook->config->values;
+    char why[1200];
+    *visit = (struct visit){.hook = hook, .folder = -1};
+    if (!adapter_read(&hook->call, settings[CONFIG_OPT_OUT].text, &visit->marker)) {
+        fail("the %s was given no job by the scheduler '%s'", hook->arguments->action,
+             hook->call.adapter->name);
+        return false;
+    }
+    if (geteuid() != 0) {
+        fail("the %s must run as root", hook->arguments->action);
+        return false;
+    }
+    visit->marker.keeps_cache |= hook->arguments->keep_cache;
+    if ((visit->folder = clean_folder_open(settings[CONFIG_STATE_DIR].text, why, sizeof why)) < 0)
+        fail("%s", why);
+    else
+        markers_read(visit->folder, settings[CONFIG_LONGEST_JOB].number, hook->config_is_whole,
+                     &visit->markers);
+    visit->earlier = markers_find(&visit->markers, visit->marker.job);
+    return true;
+}
+
+static bool may_clean(const struct visit *visit)
+{
+    return visit->folder >= 0 && visit->hook->config_is_whole && !visit->marker.keeps_cache &&
+           visit->hook->config->values[CONFIG_CLEAN_MODE].number != CLEAN_OFF;
+}
+
+static void clean(const struct visit *visit)
+{
+    /* The daemon is still to be told, or the verdict to be fetched. */
+    const struct hook *hook = visit->hook;
+    int64_t kept_ns = (hook->until_ns - clock_ns(CLOCK_MONOTONIC)) / 4;
+    int64_t until_ns =
+        hook->until_ns - (kept_ns < MOST_KEPT_FOR_DAEMON_NS ? kept_ns : MOST_KEPT_FOR_DAEMON_NS);
+    if (!may_clean(visit)) {
+        cleaner_await(visit->folder, hook->config, until_ns);
+        return;
+    }
+
+    struct cleaner_words words = cleaner_words_for(hook->arguments);
+    cleaner_words_option(&words, "--hook", hook->arguments->action);
+    cleaner_words_option(&words, "--scheduler", hook->call.adapter->name);
+    cleaner_words_option(&words, "--job", visit->marker.job);
+    cleaner_words_option(&words, "--alias", visit->marker.alias);
+    CLEANUP(json_release) json_object *answer = cleaner_call(&words, visit->folder, hook->config, until_ns);
+    struct cleanup cleanup;
+    cleanup_from_json(&cleanup, answer);
+    if (cleanup.outcome == OUTCOME_FAILED)
+        fail("cleaning failed: %s", cleanup.reason);
+    if (answer && hook->arguments->json)
+        puts(json_text(answer));
+}
+
+static int mark(const struct visit *visit)
+{
+    return visit->folder < 0 ? visit->folder : marker_write(visit->folder, &visit->marker);
+}
+
+int hook_prolog(const struct hook *hook)
+{
+    CLEANUP(visit_close) struct visit visit;
+    if (!visit_open(&visit, hook))
+        return EXIT_TROUBLE;
+    struct marker *marker = &visit.marker;
+    /* A second prolog for the same run finds the job at work. */
+    if (visit.earlier && visit.earlier->restarts == marker->restarts &&
+        value_known(visit.earlier->began_uptime_seconds))
+        return 0;
+
+    /* First of all, so that no cleaner begins beside this job. */
+    int status = mark(&visit);
+    if (status < 0 && visit.folder >= 0)
+        fail("cannot write the marker of job %s: %s", marker->job, strerror(-status));
+    if (!value_known(marker->uid))
+        marker->uid = adapter_look_up_owner(&hook->call);
+    if (status == 0)
+        clean(&visit);
+
+    marker->began_uptime_seconds = value_whole(clock_seconds(CLOCK_BOOTTIME) * 1000) / 1000;
+    json_object *question = ask_question("start", NULL);
+    marker_to_json(question, marker);
+    json_add_bool(question, "marked", mark(&visit) == 0);
+    struct ask_failure failure;
+    CLEANUP(json_release) json_object *reply = hook_ask(hook, question, &failure);
+    return reply ? 0 : fail("%s", failure.text);
+}
+
+int hook_epilog(const struct hook *hook)
+{
+    CLEANUP(visit_close) struct visit visit;
+    if (!visit_open(&visit, hook))
+        return EXIT_TROUBLE;
+    if (visit.earlier && visit.earlier->restarts > visit.marker.restarts)
+        return 0; /* the job was requeued, and is here again already */
+    visit.marker.keeps_cache |= visit.earlier && visit.earlier->keeps_cache;
+    bool is_unmarked = marker_remove(visit.folder, visit.marker.job) == 0;
+
+    /* A refusal means that the job never ran here, which is usual on a node that was given no step. */
+    struct ask_failure failure;
+    json_object *question = ask_question("end", visit.marker.job);
+    json_add_bool(question, "unmarked", is_unmarked);
+    CLEANUP(json_release) json_object *reply = hook_ask(hook, question, &failure);
+    if (!reply && !failure.was_refused)
+        fail("%s", failure.text);
+    if (may_clean(&visit))
+        clean(&visit);
+    if (reply && hook->call.adapter->epilog_reaches_job)
+        hook_announce(hook, visit.marker.job, ENDING_OF_JOB);
+    return 0;
+}

@@ -1,0 +1,181 @@
+/* The daemon's side of cleaning. */
+#include "clean_watch.h"
+
+#include "log.h"
+#include <errno.h>
+#include <nodelag/clock.h>
+#include <nodelag/control.h>
+#include <nodelag/files.h>
+#include <nodelag/text.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#define MOST_OF_A_JOB 8
+#define MOST_BEFORE_A_JOB 2  /* the last job's epilog, and its own prolog */
+#define ASK_AGAIN_SECONDS 30 /* after the cleaner held back */
+
+static double overlap_seconds(const struct cleanup *cleanup, const struct book_entry *entry)
+{
+    double from = value_max(cleanup->started_uptime_seconds, entry->began_uptime_seconds);
+    double to = value_min_known(cleanup->started_uptime_seconds + value_or(cleanup->seconds, 0),
+                                entry->ended_uptime_seconds);
+    return value_max_known(to - from, 0);
+}
+
+static void tell_job(struct book_entry *entry, const struct cleanup *cleanup)
+{
+    const struct cleanup *known = cleanups_find(&entry->watch.cleanups, cleanup);
+    if (known && !cleanup_is_under_way(known) && known->outcome == cleanup->outcome)
+        return;
+    entry->has_changed |= !known || known->outcome != cleanup->outcome;
+    struct cleanup *told = cleanups_put(&entry->watch.cleanups, cleanup, MOST_OF_A_JOB);
+    /* A job's own epilog comes after it, though we may have heard of its end late. */
+    bool is_own_epilog = cleanup->trigger == TRIGGER_EPILOG &&
+                         text_equal(cleanup->job, entry->watch.job.id) &&
+                         cleanup->started_uptime_seconds > entry->began_uptime_seconds;
+    told->overlap_seconds = is_own_epilog ? 0 : overlap_seconds(cleanup, entry);
+    if (cleanup->trigger == TRIGGER_ON_HARM && !cleanup_is_under_way(cleanup))
+        rescue_note_cleanup(&entry->rescue, cleanup);
+}
+
+static void tell_jobs(struct job_book *book, const struct cleanup *cleanup)
+{
+    struct book_entry *own = NULL;
+    FOR_EACH_ENTRY(entry, book)
+        if (text_equal((*entry)->watch.job.id, cleanup->job) &&
+            (*entry)->began_uptime_seconds <= cleanup->started_uptime_seconds)
+            own = *entry;
+    FOR_EACH_ENTRY(entry, book) {
+        const struct cleanups *known = &(*entry)->watch.cleanups;
+        bool was_dropped = known->count == MOST_OF_A_JOB &&
+                           cleanup->started_unix_seconds < known->items->started_unix_seconds - 0.002;
+        if (!was_dropped && ((*entry == own && cleanup->trigger != TRIGGER_PROLOG) ||
+                             overlap_seconds(cleanup, *entry) > 0 || cleanups_find(known, cleanup)))
+            tell_job(*entry, cleanup);
+    }
+}
+
+void clean_watch_introduce(const struct clean_watch *watch, const struct job_book *book,
+                           struct book_entry *entry)
+{
+    double earlier_began = 0;
+    FOR_EACH_ENTRY(other, book)
+        if (*other != entry)
+            earlier_began = value_max_known(earlier_began, (*other)->began_uptime_seconds);
+    const struct cleanups *all = &watch->log.cleanups;
+    for (size_t i = all->count > MOST_BEFORE_A_JOB ? all->count - MOST_BEFORE_A_JOB : 0; i < all->count;
+         i++) {
+        const struct cleanup *cleanup = &all->items[i];
+        if (cleanup_is_under_way(cleanup) ||
+            (cleanup->trigger != TRIGGER_ON_HARM && cleanup->started_uptime_seconds > earlier_began))
+            tell_job(entry, cleanup);
+    }
+}
+
+/* Returns whether the folder was read. */
+static bool read_if_changed(struct clean_watch *watch, const struct config *config)
+{
+    const char *directory = config->values[CONFIG_STATE_DIR].text;
+    char path[PATH_MAX];
+    struct stat folder;
+    text_format(path, sizeof path, "%s/" CLEAN_FOLDER, directory);
+    if (stat(path, &folder) < 0)
+        folder.st_mtim = (struct timespec){0};
+    if (watch->is_settled && folder.st_mtim.tv_sec == watch->folder_changed.tv_sec &&
+        folder.st_mtim.tv_nsec == watch->folder_changed.tv_nsec)
+        return false;
+    watch->folder_changed = folder.st_mtim;
+    watch->is_settled = fabs(clock_seconds(CLOCK_REALTIME) - (double)folder.st_mtim.tv_sec) > 2;
+
+    CLEANUP(fd_release) int fd = files_open_folder(directory, CLEAN_FOLDER, 0);
+    clean_log_read(fd, &watch->log);
+    watch->has_markers =
+        markers_read(fd, config->values[CONFIG_LONGEST_JOB].number, false, &watch->markers) == 0;
+    return watch->has_markers;
+}
+
+struct clean_news clean_watch_refresh(struct clean_watch *watch, const struct config *config,
+                                      struct job_book *book)
+{
+    struct clean_news news = {.has_markers = read_if_changed(watch, config)};
+    const struct cleanup *latest = cleanups_latest(&watch->log.cleanups);
+    bool was_under_way = cleanup_is_under_way(latest);
+    clean_log_age(&watch->log, config->values[CONFIG_STUCK_AFTER].number);
+    if (was_under_way && latest->outcome == OUTCOME_INTERRUPTED) {
+        /* It may have finished between our reading the log and looking for it. */
+        news.has_markers |= read_if_changed(watch, config);
+        clean_log_age(&watch->log, config->values[CONFIG_STUCK_AFTER].number);
+        latest = cleanups_latest(&watch->log.cleanups);
+    }
+    if (news.has_markers || was_under_way)
+        FOR_EACH_CLEANUP(cleanup, &watch->log.cleanups)
+            tell_jobs(book, cleanup);
+
+    if (latest && (latest->sequence != watch->told.sequence || latest->outcome != watch->told.outcome)) {
+        if (watch->has_read || latest->outcome == OUTCOME_STUCK)
+            log_cleanup(latest);
+        news.has_cleaned = watch->has_read && latest->outcome == OUTCOME_CLEANED;
+        watch->told = *latest;
+    }
+    watch->has_read = true;
+    return news;
+}
+
+static struct book_entry *only_job(const struct job_book *book)
+{
+    struct book_entry *only = NULL;
+    FOR_EACH_ENTRY(entry, book) {
+        if ((*entry)->watch.job.running && only)
+            return NULL;
+        only = (*entry)->watch.job.running ? *entry : only;
+    }
+    return only;
+}
+
+static bool is_too_soon(const struct clean_watch *watch, const struct config *config)
+{
+    const struct cleanup *last = cleanups_latest(&watch->log.cleanups);
+    double now = clock_seconds(CLOCK_BOOTTIME), cool_down = config->values[CONFIG_COOL_DOWN].number;
+    return cleanup_is_under_way(last) ||
+           now - watch->asked_uptime_seconds < value_min(cool_down, ASK_AGAIN_SECONDS) ||
+           (last && last->trigger == TRIGGER_ON_HARM &&
+            now - last->started_uptime_seconds - value_or(last->seconds, 0) < cool_down);
+}
+
+static int send_request(const char *state_directory)
+{
+    struct sockaddr_un address;
+    CLEANUP(fd_release) int folder = control_address(state_directory, CLEAN_FOLDER, CLEAN_SOCKET, &address);
+    if (folder < 0)
+        return folder;
+    CLEANUP(fd_release) int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0 || connect(fd, (const struct sockaddr *)&address, sizeof address) < 0 ||
+        send(fd, CLEAN_REQUEST, strlen(CLEAN_REQUEST), MSG_NOSIGNAL) < 0)
+        return -errno;
+    return 0;
+}
+
+void clean_watch_rescue(struct clean_watch *watch, const struct config *config, struct job_book *book,
+                        const struct sample *sample)
+{
+    double mode = config->values[CONFIG_CLEAN_MODE].number;
+    struct book_entry *entry = mode == CLEAN_ON_HARM || mode == CLEAN_DRY_RUN ? only_job(book) : NULL;
+    struct clean_plan plan;
+    if (!entry || entry->marker.keeps_cache || !rescue_is_wanted(&entry->rescue) ||
+        is_too_soon(watch, config) || !clean_plan_make(&plan, sample, config, false))
+        return;
+    watch->asked_uptime_seconds = clock_seconds(CLOCK_BOOTTIME);
+    rescue_note_request(&entry->rescue);
+    int status = send_request(config->values[CONFIG_STATE_DIR].text);
+    if (status < 0 && status != watch->last_error)
+        log_message(LOG_WARNING, "cannot ask for a clean-up: %s; is nodelag-clean.socket running?",
+                    strerror(-status));
+    watch->last_error = status;
+}
+
+void clean_watch_free(struct clean_watch *watch)
+{
+    clean_log_free(&watch->log);
+    markers_free(&watch->markers);
+}

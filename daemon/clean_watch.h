@@ -1,0 +1,36 @@
+/* The daemon's side of cleaning: it follows root's log, tells the jobs, and asks for mode = on-harm. */
+#pragma once
+
+#include "job_book.h"
+#include <nodelag/clean_log.h>
+#include <time.h>
+
+/* A zeroed struct is ready. */
+struct clean_watch {
+    struct clean_log log;
+    struct markers markers;
+    struct timespec folder_changed; /* as last read */
+    bool is_settled;                /* no later change can have that same time */
+    bool has_read, has_markers;     /* the second is false if the folder is closed to us */
+    struct cleanup told;            /* the latest, as last logged */
+    double asked_uptime_seconds;
+    int last_error;
+};
+
+struct clean_news {
+    bool has_markers; /* they were read anew */
+    bool has_cleaned; /* a clean-up has just succeeded */
+};
+
+/* Costs one stat() unless root's folder has changed. */
+struct clean_news clean_watch_refresh(struct clean_watch *watch, const struct config *config,
+                                      struct job_book *book);
+
+/* Tells a job that has just begun of the clean-ups before it. */
+void clean_watch_introduce(const struct clean_watch *watch, const struct job_book *book,
+                           struct book_entry *entry);
+
+/* Asks the cleaner, if the node's one job needs that. It does not wait. */
+void clean_watch_rescue(struct clean_watch *watch, const struct config *config, struct job_book *book,
+                        const struct sample *sample);
+void clean_watch_free(struct clean_watch *watch);

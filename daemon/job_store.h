@@ -1,0 +1,26 @@
+/* STATE_DIR/jobs: a file for each job that is running, and for the latest that have ended. */
+#pragma once
+
+#include "job_record.h"
+
+#define STORE_MAX_ENDED 1000
+#define STORE_MAX_BYTES 4500000
+
+struct job_store {
+    int folder; /* negative if it cannot be used */
+    unsigned long long sequence;
+    size_t ended_count, ended_bytes; /* at most; pruning counts them anew */
+    int last_error;
+    struct name_pool names;
+};
+
+/* Fills the book. Neither this nor saving fails: the daemon goes on without, and says so once. */
+void job_store_open(struct job_store *store, const struct config *config, struct job_book *book);
+
+/* Saves the jobs that are due, or with `everything` all that are running too. */
+void job_store_save(struct job_store *store, const struct config *config, struct job_book *book,
+                    bool everything);
+
+/* The latest ended job of that id, for the caller to free; or NULL. */
+struct book_entry *job_store_find(struct job_store *store, const struct config *config, const char *id);
+void job_store_close(struct job_store *store);

@@ -1,0 +1,36 @@
+/* Whether dropping caches would help, which, and how often during a job. Pure functions, like the detectors.
+ */
+#pragma once
+
+#include <nodelag/cleanup.h>
+#include <nodelag/config.h>
+
+struct clean_plan {
+    struct idset nodes; /* whose page cache should go */
+    bool all_nodes, dentries;
+    double expected_bytes;
+    char evidence[sizeof((struct cleanup *)0)->evidence];
+};
+
+/* Returns whether there is anything to drop. `with_dirty` is for a clean-up that writes dirty pages out
+ * first. */
+bool clean_plan_make(struct clean_plan *plan, const struct sample *sample, const struct config *config,
+                     bool with_dirty);
+
+/* What `mode = on-harm` remembers of one job. A zeroed struct is a job that has met nothing. */
+struct rescue {
+    unsigned harmed_samples;
+    unsigned relapses; /* clean-ups in a row after which the next allocation spilled all the same */
+    bool is_harmed;    /* in the latest sample */
+    bool may_go_ahead; /* it has allocated since we last cleaned ahead of that */
+    bool went_ahead, awaits_proof, has_given_up;
+};
+
+/* `report` and `job` are those of the latest window. */
+void rescue_observe(struct rescue *rescue, const struct report *report, const struct workload *job,
+                    const struct sample *sample);
+
+/* Whether to ask the cleaner, provided that there is a plan. */
+bool rescue_is_wanted(const struct rescue *rescue);
+void rescue_note_request(struct rescue *rescue);
+void rescue_note_cleanup(struct rescue *rescue, const struct cleanup *cleanup);

@@ -1,0 +1,68 @@
+/* Slurm runs its task epilog after every task, and once more after the batch script. This tells which it is.
+ */
+#include <nodelag/adapters.h>
+
+#include <nodelag/reader.h>
+#include <nodelag/scan.h>
+#include <nodelag/text.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MOST_WRAPPERS 8
+
+static bool is_set_to(const char *name, const char *value)
+{
+    const char *found = getenv(name);
+    return found && text_equal(found, value);
+}
+
+/* "n[08-11,15]-ib,gpu1" begins with "n08-ib". */
+static void first_host(const char *list, char *out, size_t size)
+{
+    out[0] = '\0';
+    while (*list && *list != ',') {
+        bool is_range = *list == '[';
+        list += is_range;
+        size_t length = strcspn(list, is_range ? "-,]" : "[,");
+        text_append(out, size, "%.*s", (int)length, list);
+        list += is_range ? strcspn(list, "]") : length;
+        list += is_range && *list;
+    }
+}
+
+static bool is_first_node(void)
+{
+    const char *list = getenv("SLURM_JOB_NODELIST");
+    char first[256];
+    first_host(list ? list : "", first, sizeof first);
+    return !list || !getenv("SLURMD_NODENAME") || is_set_to("SLURMD_NODENAME", first);
+}
+
+/* A job that was submitted from inside a step inherits that step's variables, so they are not proof. */
+static bool follows_batch_script(void)
+{
+    CLEANUP(reader_free) struct reader reader = READER_INIT;
+    int pid = reader_set_root(&reader, NULL) == 0 ? getppid() : 0;
+    const char *text;
+    for (int depth = 0; depth < MOST_WRAPPERS && pid > 1; depth++) {
+        if (reader_read(&reader, &text, "proc/%d/cmdline", pid) == 0 &&
+            text_starts_with(text, "slurmstepd: ["))
+            return text_starts_with(text + strcspn(text, ".]"), ".batch");
+        if (reader_read(&reader, &text, "proc/%d/status", pid) < 0 || !(text = strstr(text, "\nPPid:")))
+            break;
+        text += strlen("\nPPid:");
+        pid = word_pid(scan_word(&text));
+    }
+    return false;
+}
+
+enum ending slurm_ending(void)
+{
+    if (!getenv("SLURM_STEP_ID") || follows_batch_script())
+        return ENDING_OF_JOB;
+    if (getenv("SLURM_LOCALID") && !is_set_to("SLURM_LOCALID", "0"))
+        return ENDING_NONE;
+    if (is_set_to("ENVIRONMENT", "BATCH"))
+        return is_first_node() ? ENDING_NONE : ENDING_OF_REMOTE_STEP;
+    return is_set_to("SLURM_PROCID", "0") ? ENDING_OF_FIRST_TASK : ENDING_OF_REMOTE_STEP;
+}
