@@ -37,6 +37,11 @@ def test_the_daemons_page_has_its_options(nodelagd):
     assert options_in(output_of(nodelagd, "--help")) <= options_in(man_page("nodelagd.8"))
 
 
+def test_the_cleaners_page_has_its_options(nodelag):
+    cleaner = nodelag.parents[1] / "cleaner/nodelag-clean"
+    assert options_in(output_of(cleaner, "--help")) == options_in(man_page("nodelag-clean.8"))
+
+
 def test_every_general_setting_is_in_the_man_page(cli):
     keys = [setting["key"] for setting in cli.json("config")["settings"]
             if not setting["section"].startswith("finding.")]

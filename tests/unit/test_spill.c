@@ -24,7 +24,7 @@ MACHINE_TEST(cache_that_displaces_process_memory_is_harm)
                         "went to other nodes, among them 254 MiB of process memory");
     assert_value(evidence_of(finding, "numa_foreign"), 65000);
     assert_value(evidence_of(finding, "droppable_bytes"), 400 * MIB);
-    assert_contains(finding->remedy, "echo 1 > /proc/sys/vm/drop_caches");
+    assert_contains(finding->remedy, "'nodelag clean'");
     assert_int_equal(finding->owner, OWNER_NODE);
 }
 
@@ -256,7 +256,7 @@ MACHINE_TEST(many_dentries_that_delay_nothing_are_a_risk)
     assert_contains(finding->summary, "18 million unused directory entries");
     assert_contains(finding->summary, "3.4 GiB, 21% of RAM");
     assert_value(evidence_of(finding, "negative_dentries"), 17.9e6);
-    assert_contains(finding->remedy, "echo 2 > /proc/sys/vm/drop_caches");
+    assert_contains(finding->remedy, "'nodelag clean'");
     assert_contains(finding->remedy, "names that do not exist");
 
     dentries_in(m->after)->negative = 0;
