@@ -6,3 +6,7 @@ foreach program : ['nodelag', 'nodelagd']
 endforeach
 
 subdir('hooks')
+
+install_data('prometheus/alerts.yml', 'prometheus/alerts_test.yml', 'prometheus/scrape.yml',
+  install_dir: get_option('datadir') / 'nodelag/prometheus')
+install_data('grafana/nodelag.json', install_dir: get_option('datadir') / 'nodelag/grafana')
