@@ -1,0 +1,163 @@
+"""One node: a made-up machine, the daemon that samples it, and the pusher that follows the daemon."""
+
+import json
+import re
+import signal
+import subprocess
+
+from programs.support.command import Command, assert_no_sanitizer_report, environment
+from programs.support.daemon import Daemon
+from programs.support.waiting import PATIENCE_SECONDS, wait_for
+
+from .compute_node import ComputeNode
+from .servers import flattened
+
+READS = "nodelag_collector_reads_total"
+
+
+def is_sample_number(series):
+    """This series numbers a daemon's samples from 1, so a missing or repeated sample shows in it."""
+    name, labels = series
+    return name == READS and ("collector", "stat") in labels
+
+
+def sample_numbers(all_series):
+    return next((samples for series, samples in all_series.items() if is_sample_number(series)), {})
+
+
+def with_labels(values, **labels):
+    return {(name, own | frozenset(labels.items())): value for (name, own), value in values.items()}
+
+
+class Pusher:
+    def __init__(self, argv, log_path, env):
+        self.log_path = log_path
+        with log_path.open("wb") as log:
+            self.process = subprocess.Popen([str(word) for word in argv], env=environment(env),
+                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+
+    def log(self, pattern=""):
+        return [line for line in self.log_path.read_text().split("\n")[:-1] if re.search(pattern, line)]
+
+    def stop(self):
+        """It must exit with 0, which under the sanitizers also means that nothing leaked."""
+        self.process.terminate()
+        try:
+            status = self.process.wait(PATIENCE_SECONDS)
+        finally:
+            self.process.kill()
+        assert_no_sanitizer_report(self.log_path.read_text())
+        assert status == 0, self.log_path.read_text()
+
+    def kill(self):
+        self.process.kill()
+        assert self.process.wait() == -signal.SIGKILL, self.log_path.read_text()
+
+
+class Node:
+    """Change `machine`, `settings` and `targets`, then start it. Closing it stops what still runs."""
+
+    def __init__(self, directory, nodelag, nodelagd, host="n017", **hardware):
+        self.directory, self.host = directory, host
+        self.nodelag, self.nodelagd = nodelag, nodelagd
+        self.machine = ComputeNode(directory / "machine", host, **hardware)
+        self.settings = "interval = 200ms\nhold_samples = 2\n"  # inside [daemon]
+        self.targets = {}
+        self.config_path, self.state_dir = directory / "nodelag.conf", directory / "state"
+        self.daemon = self.pusher = None
+        self.served = {}
+
+    def add_target(self, name, push_format, url, **keys):
+        self.targets[name] = {"format": push_format, "url": url, "interval": "1s", **keys}
+
+    def config(self):
+        return self.settings + "".join(
+            f"[push.{name}]\n" + "".join(f"{key} = {value}\n" for key, value in keys.items())
+            for name, keys in self.targets.items())
+
+    def write_config(self):
+        self.config_path.write_text("[daemon]\n" + self.config())
+
+    def secret(self, name, text):
+        path = self.directory / name
+        path.write_text(text)
+        path.chmod(0o600)
+        return path
+
+    def start_daemon(self, *arguments, **options):
+        self.served = {}
+        self.daemon = Daemon(self.nodelagd, self.directory, self.directory / "daemon.log", "--root",
+                             self.machine.publish(), *arguments, config=self.config(), **options)
+        self.daemon.get("/healthz")  # answered once the first sample is in
+
+    def argv(self, *words):
+        return [self.nodelag, *words, "--config", self.config_path, "--state-dir", self.state_dir]
+
+    def start_pusher(self, env=None):
+        self.write_config()
+        self.pusher = Pusher(self.argv("push"), self.directory / "pusher.log", env)
+
+    def start(self):
+        self.start_daemon()
+        self.start_pusher()
+
+    def reload_pusher(self):
+        self.write_config()
+        self.pusher.process.send_signal(signal.SIGHUP)
+
+    def run(self, name, *arguments, **options):
+        self.write_config()
+        return Command(self.nodelag).run(name, *arguments, "--config", self.config_path,
+                                         "--state-dir", self.state_dir, **options)
+
+    def sample_times(self):
+        """In milliseconds, of all that the history holds."""
+        history = json.loads(self.run("history", "--json").stdout)
+        return [round(sample["unix_seconds"] * 1000) for sample in history["samples"]]
+
+    def advance(self, seconds=2, **rises):
+        """Let time pass on the machine, and the daemon see it."""
+        self.machine.advance(seconds, **rises)
+        self.machine.publish()
+        self.daemon.wait_for_samples()
+
+    def wait_for(self, condition, what):
+        def condition_while_running():
+            for running in (self.daemon, self.pusher):
+                assert not running or running.process.poll() is None, running.log_path.read_text()
+            return condition()
+        return wait_for(condition_while_running, what)
+
+    def count(self, name, target):
+        """A nodelag_push_ metric, or None."""
+        return self.daemon.metrics().value("nodelag_push_" + name, target=target)
+
+    def wait_for_count(self, name, target, least=1):
+        self.wait_for(lambda: (self.count(name, target) or 0) >= least, f"{least} in {name} of {target}")
+
+    def scrape(self):
+        """Keep what /metrics has in `served`, under the sample's number, and return that number."""
+        values = flattened(self.daemon.metrics())
+        number = sample_numbers(values)
+        self.served.setdefault(number, values)
+        return number
+
+    def stop_daemon(self):
+        daemon, self.daemon = self.daemon, None
+        if daemon:
+            daemon.stop()
+
+    def stop_pusher(self):
+        pusher, self.pusher = self.pusher, None
+        if pusher:
+            pusher.stop()
+
+    def kill_pusher(self):
+        pusher, self.pusher = self.pusher, None
+        pusher.kill()
+
+    def close(self):
+        try:
+            self.stop_pusher()
+        finally:
+            self.stop_daemon()
