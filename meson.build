@@ -20,7 +20,7 @@ build_config = configuration_data()
 build_config.set_quoted('NODELAG_VERSION', meson.project_version())
 build_config.set_quoted('NODELAG_CONFIG_PATH', config_dir / 'nodelag.conf')
 # Relative, so that an installation can be moved, or run from below DESTDIR.
-foreach name : ['sbin']
+foreach name : ['sbin', 'libexec']
   build_config.set_quoted('NODELAG_BIN_TO_' + name.to_upper(),
     run_command('realpath', '--canonicalize-missing', '--no-symlinks',
       '--relative-to', prefix / get_option('bindir'), prefix / get_option(name + 'dir'), check: true).stdout().strip())
@@ -43,11 +43,13 @@ subdir('detectors')
 subdir('jobs')
 subdir('history')
 subdir('exporters')
+subdir('exporters/push')
 subdir('views')
 subdir('engine')
 subdir('cleaner')
 subdir('cli')
 subdir('daemon')
+subdir('pusher')
 
 subdir('etc')
 subdir('systemd')

@@ -1,14 +1,12 @@
 /* nodelag clean: hands over to nodelag-clean, which is the only program that drops anything. */
-#include "cleaner_call.h"
-#include "command.h"
 #include "companion.h"
 
 static int run(struct arguments *arguments)
 {
-    struct cleaner_words words = cleaner_words_for(arguments);
-    cleaner_words_add(&words, arguments->json ? "--json" : NULL);
-    cleaner_words_add(&words, arguments->dry_run ? "--dry-run" : NULL);
-    cleaner_words_add(&words, arguments->force ? "--force" : NULL);
+    struct command_line words = command_line_for(arguments);
+    command_line_add(&words, arguments->json ? "--json" : NULL);
+    command_line_add(&words, arguments->dry_run ? "--dry-run" : NULL);
+    command_line_add(&words, arguments->force ? "--force" : NULL);
     return companion_become(&companion_cleaner, words.list);
 }
 

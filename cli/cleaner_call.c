@@ -2,8 +2,6 @@
 #include "cleaner_call.h"
 
 #include "ask.h"
-#include "companion.h"
-#include <assert.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <json-c/json_tokener.h>
@@ -17,28 +15,6 @@
 #include <unistd.h>
 
 #define LOOK_EVERY_MS 20
-
-void cleaner_words_add(struct cleaner_words *words, const char *word)
-{
-    assert(words->count + 1 < ARRAY_LENGTH(words->list));
-    if (word)
-        words->list[words->count++] = (char *)word;
-}
-
-void cleaner_words_option(struct cleaner_words *words, const char *option, const char *value)
-{
-    cleaner_words_add(words, value ? option : NULL);
-    cleaner_words_add(words, value);
-}
-
-struct cleaner_words cleaner_words_for(const struct arguments *arguments)
-{
-    struct cleaner_words words = {.count = 1};
-    cleaner_words_option(&words, "--config", arguments->config.path);
-    cleaner_words_option(&words, "--state-dir", arguments->config.values[CONFIG_STATE_DIR]);
-    cleaner_words_option(&words, "--root", arguments->roots[0]);
-    return words;
-}
 
 bool cleaner_await(int folder, const struct config *config, int64_t until_ns)
 {
@@ -93,15 +69,15 @@ static json_object *call_once(char **argv, int64_t until_ns)
     return answer;
 }
 
-json_object *cleaner_call(struct cleaner_words *words, int folder, const struct config *config,
+json_object *cleaner_call(struct command_line *words, int folder, const struct config *config,
                           int64_t until_ns)
 {
     char path[PATH_MAX];
     if (companion_find(&companion_cleaner, path) < 0)
         return NULL;
-    struct cleaner_words call = *words;
+    struct command_line call = *words;
     call.list[0] = path;
-    cleaner_words_add(&call, "--json");
+    command_line_add(&call, "--json");
 
     /* Another hook's cleaner can take the lock first, and hold back because our job was still there. */
     while (cleaner_await(folder, config, until_ns)) {

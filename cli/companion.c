@@ -2,7 +2,7 @@
 #include "companion.h"
 
 #include "build-config.h"
-#include "command.h"
+#include <assert.h>
 #include <errno.h>
 #include <libgen.h>
 #include <nodelag/text.h>
@@ -48,5 +48,29 @@ int companion_become(const struct companion *companion, char **argv)
     return fail("cannot run %s: %s", text_escaped(path).text, strerror(errno));
 }
 
+void command_line_add(struct command_line *words, const char *word)
+{
+    assert(words->count + 1 < ARRAY_LENGTH(words->list));
+    if (word)
+        words->list[words->count++] = (char *)word;
+}
+
+void command_line_option(struct command_line *words, const char *option, const char *value)
+{
+    command_line_add(words, value ? option : NULL);
+    command_line_add(words, value);
+}
+
+struct command_line command_line_for(const struct arguments *arguments)
+{
+    struct command_line words = {.count = 1};
+    command_line_option(&words, "--config", arguments->config.path);
+    command_line_option(&words, "--state-dir", arguments->config.values[CONFIG_STATE_DIR]);
+    command_line_option(&words, "--root", arguments->roots[0]);
+    return words;
+}
+
+const struct companion companion_pusher = {"nodelag-push", NODELAG_BIN_TO_LIBEXEC "/nodelag/nodelag-push",
+                                           "../pusher/nodelag-push"};
 const struct companion companion_cleaner = {"nodelag-clean", NODELAG_BIN_TO_SBIN "/nodelag-clean",
                                             "../cleaner/nodelag-clean"};

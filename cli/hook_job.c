@@ -67,11 +67,11 @@ static void clean(const struct visit *visit)
         return;
     }
 
-    struct cleaner_words words = cleaner_words_for(hook->arguments);
-    cleaner_words_option(&words, "--hook", hook->arguments->action);
-    cleaner_words_option(&words, "--scheduler", hook->call.adapter->name);
-    cleaner_words_option(&words, "--job", visit->marker.job);
-    cleaner_words_option(&words, "--alias", visit->marker.alias);
+    struct command_line words = command_line_for(hook->arguments);
+    command_line_option(&words, "--hook", hook->arguments->action);
+    command_line_option(&words, "--scheduler", hook->call.adapter->name);
+    command_line_option(&words, "--job", visit->marker.job);
+    command_line_option(&words, "--alias", visit->marker.alias);
     CLEANUP(json_release) json_object *answer = cleaner_call(&words, visit->folder, hook->config, until_ns);
     struct cleanup cleanup;
     cleanup_from_json(&cleanup, answer);

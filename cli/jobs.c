@@ -12,12 +12,9 @@ static void list_job(struct terminal *out, json_object *summary)
         .running = json_get_bool(summary, "running"),
         .started_unix_seconds = json_get_number(summary, "started_unix_seconds"),
         .seconds = json_get_number(summary, "seconds"),
-        .verdict = VERDICT_UNKNOWN,
+        .verdict = verdict_named(json_get_text(summary, "verdict")),
     };
     json_copy_text(summary, "id", line.id, sizeof line.id);
-    for (enum verdict verdict = 0; verdict < VERDICT_COUNT; verdict++)
-        if (text_equal(json_get_text(summary, "verdict"), verdict_name(verdict)))
-            line.verdict = verdict;
     json_object *id;
     FOR_EACH_JSON(id, json_get(summary, "findings", json_type_array))
         text_append_item(line.findings, sizeof line.findings, "%s",

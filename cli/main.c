@@ -9,8 +9,8 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &command_run,     &command_check,  &command_jobs, &command_report,
-    &command_explain, &command_clean,  &command_hook, &command_metrics,
+    &command_run,     &command_check,  &command_jobs, &command_report, &command_history,
+    &command_explain, &command_clean,  &command_hook, &command_push,   &command_metrics,
     &command_capture, &command_config, NULL,
 };
 

@@ -5,6 +5,7 @@
 #include <assert.h>
 #include <ctype.h>
 #include <errno.h>
+#include <nodelag/target.h>
 #include <nodelag/text.h>
 #include <string.h>
 
@@ -12,8 +13,9 @@ static const struct setting enabled_setting = {"enabled", SETTING_SWITCH, "yes",
 
 static void add_default(struct config *config, const char *section, const struct setting *setting)
 {
+    config->values = alloc_grow(config->values, &config->capacity, config->count + 1, sizeof *config->values);
     struct setting_value *value = &config->values[config->count++];
-    value->setting = setting;
+    *value = (struct setting_value){.setting = setting};
     text_copy(value->section, sizeof value->section, section);
     const char *expected = setting_assign(value, setting->fallback, NULL);
     assert(!expected);
@@ -25,7 +27,8 @@ void config_init(struct config *config, const struct detector *const *detectors)
     size_t count = CONFIG_KEY_COUNT;
     for (const struct detector *const *detector = detectors; *detector; detector++)
         count += 1 + (*detector)->threshold_count;
-    *config = (struct config){.values = alloc_zeroed(count * sizeof *config->values), .detectors = detectors};
+    *config = (struct config){
+        .values = alloc_zeroed(count * sizeof *config->values), .capacity = count, .detectors = detectors};
 
     for (size_t key = 0; key < CONFIG_KEY_COUNT; key++)
         add_default(config, general_settings[key].section, &general_settings[key].setting);
@@ -64,6 +67,7 @@ static void explain_unknown(const struct config *config, const char *section, co
     struct nearest near_section = {.typed = section}, near_key = {.typed = key};
     const char *home = NULL;
     size_t homes = 0;
+    nearest_consider(&near_section, TARGET_SECTION "NAME");
     FOR_EACH_ITEM(const struct setting_value, value, config->values, config->count) {
         nearest_consider(&near_section, value->section);
         if (text_equal(value->section, section))
@@ -111,10 +115,62 @@ static int check_drain_list(const struct config *config, const char *list, const
     return 0;
 }
 
+/* A target's name is the admin's own, and comes back in metrics, so its hyphens stay. */
+static int open_target(struct config *config, const char *typed, struct escaped *section, const char *origin,
+                       struct config_error *error)
+{
+    typed += strspn(typed, " \t");
+    size_t prefix = strlen(TARGET_SECTION), length = strlen(section->text);
+    if (!text_starts_with(section->text, TARGET_SECTION) || length == prefix ||
+        length > prefix + TARGET_LONGEST_NAME || section->text[strspn(section->text, TARGET_NAME_LETTERS)] ||
+        section->text[prefix] == '.') {
+        text_format(error->text, sizeof error->text,
+                    "%s: a target is [push.NAME], with up to %d letters, digits, _ and - in its name", origin,
+                    TARGET_LONGEST_NAME);
+        return -EINVAL;
+    }
+    for (size_t i = 0; i < config->target_count; i++) {
+        const char *known = config_target(config, i)->section;
+        if (text_equal(canonical_name(known).text, section->text)) {
+            text_copy(section->text, sizeof section->text, known);
+            return 0;
+        }
+    }
+    if (config->target_count == TARGET_MAX_COUNT) {
+        text_format(error->text, sizeof error->text, "%s: there can be %d targets at most", origin,
+                    TARGET_MAX_COUNT);
+        return -EINVAL;
+    }
+    for (size_t i = prefix; i < length; i++)
+        section->text[i] = (char)tolower((unsigned char)typed[i]);
+    for (size_t key = 0; key < TARGET_KEY_COUNT; key++)
+        add_default(config, section->text, &target_settings[key]);
+    config->target_count++;
+    return 0;
+}
+
+static int check_targets(const struct config *config, struct config_error *error)
+{
+    for (size_t i = 0; i < config->target_count; i++) {
+        const struct setting_value *target = config_target(config, i), *given = target;
+        const char *problem = target_check(target);
+        if (!problem)
+            continue;
+        while (!given->origin && given + 1 < target + TARGET_KEY_COUNT)
+            given++;
+        text_format(error->text, sizeof error->text, "%s: [%s] %s", given->origin, target->section, problem);
+        return -EINVAL;
+    }
+    return 0;
+}
+
 int config_set(struct config *config, const char *typed_section, const char *typed_key, const char *text,
                const char *origin, struct config_error *error)
 {
     struct escaped section = canonical_name(typed_section), key = canonical_name(typed_key);
+    if (text_starts_with(section.text, "push") &&
+        open_target(config, typed_section, &section, origin, error) < 0)
+        return -EINVAL;
     FOR_EACH_ITEM(struct setting_value, value, config->values, config->count) {
         if (!text_equal(value->section, section.text) || !text_equal(value->setting->key, key.text))
             continue;
@@ -123,8 +179,11 @@ int config_set(struct config *config, const char *typed_section, const char *typ
         const char *expected = setting_assign(value, text, origin);
         if (!expected)
             return 0;
-        text_format(error->text, sizeof error->text, "%s: %s cannot be '%s'; expected %s", origin, key.text,
-                    text_escaped(text).text, expected);
+        if (value->setting->may_hold_secret)
+            text_format(error->text, sizeof error->text, "%s: %s must be %s", origin, key.text, expected);
+        else
+            text_format(error->text, sizeof error->text, "%s: %s cannot be '%s'; expected %s", origin,
+                        key.text, text_escaped(text).text, expected);
         return -EINVAL;
     }
     explain_unknown(config, section.text, key.text, origin, error);
@@ -137,6 +196,8 @@ int config_salvage(struct config *config, const struct detector *const *detector
     config_init(config, detectors);
     config->roots_only = options->roots_only;
     int status = config_load(config, options->path, error);
+    if (status == 0)
+        status = check_targets(config, error);
     for (size_t key = 0; key < CONFIG_KEY_COUNT; key++) {
         const struct general_setting *general = &general_settings[key];
         struct config_error later;

@@ -48,6 +48,21 @@ int files_open_folder(const char *state_directory, const char *folder, mode_t mo
     return fd < 0 ? -errno : fd;
 }
 
+bool files_folder_changed(struct folder_watch *watch, const char *state_directory, const char *folder)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    text_format(path, sizeof path, "%s/%s", state_directory, folder);
+    if (stat(path, &status) < 0)
+        status.st_mtim = (struct timespec){0};
+    if (watch->is_settled && status.st_mtim.tv_sec == watch->changed.tv_sec &&
+        status.st_mtim.tv_nsec == watch->changed.tv_nsec)
+        return false;
+    *watch =
+        (struct folder_watch){status.st_mtim, llabs((long long)(time(NULL) - status.st_mtim.tv_sec)) > 1};
+    return true;
+}
+
 int files_write_all(int fd, const char *bytes, size_t length)
 {
     while (length > 0) {

@@ -1,6 +1,7 @@
 /* The table of the settings that belong to no detector. */
 #include "general_settings.h"
 
+#include <nodelag/units.h>
 #include <regex.h>
 #include <string.h>
 
@@ -60,6 +61,11 @@ static const char *validate_word(const char *text, double number)
 static const char *validate_program(const char *text, double number)
 {
     return text[0] && (text[0] == '/' || !strchr(text, '/')) ? NULL : "a program's name or its full path";
+}
+
+static const char *validate_history_size(const char *text, double bytes)
+{
+    return bytes == 0 || (bytes >= MIB && bytes <= 4 * GIB) ? NULL : "0, or a size from 1MiB to 4GiB";
 }
 
 const struct general_setting general_settings[CONFIG_KEY_COUNT] = {
@@ -180,4 +186,11 @@ const struct general_setting general_settings[CONFIG_KEY_COUNT] = {
          {"scontrol", SETTING_TEXT, "scontrol",
           "Slurm sets no PATH for its health check, so give the full path unless it is in /usr/bin.",
           validate_program}},
+    [CONFIG_HISTORY_SIZE] = {"history",
+                             NULL,
+                             {"size", SETTING_BYTES, "18MiB",
+                              "What the samples and events may take in the state directory. It holds 6 hours "
+                              "of a node with 128 CPUs in "
+                              "full, and 72 hours coarsely. With 0 there is no history, and nothing to push.",
+                              validate_history_size}},
 };

@@ -351,6 +351,23 @@ static const struct metric metrics[] = {
 #undef ROW
 #undef TABLE
 
+#define TABLE TABLE_HISTORY_USE
+#define ROW struct history_use
+    GAUGE("history_bytes", bytes, "What the history's rings take."),
+    COUNTER("history_failures_total", failures, "Samples and events that could not be written to the history."),
+#undef ROW
+#undef TABLE
+
+#define TABLE TABLE_PUSH_TARGETS
+#define ROW struct push_target
+    GAUGE("push_up", up, "Whether the target took the last request."),
+    COUNTER("push_sent_total", sent, "Samples or events that the target took."),
+    COUNTER("push_lost_total", lost, "Samples or events that were refused, too old, or gone from the history."),
+    COUNTER("push_retries_total", retries, "Requests that failed and were to be tried again."),
+    GAUGE("push_last_success_timestamp_seconds", last_success_unix_seconds, "When the target last took a request."),
+#undef ROW
+#undef TABLE
+
 #define TABLE TABLE_COLLECTOR_COSTS
 #define ROW struct collector_cost
     GAUGE("collector_success", success, "Whether the collector's last reading gave anything."),

@@ -22,6 +22,14 @@ const char *verdict_name(enum verdict verdict)
     return names[verdict];
 }
 
+enum verdict verdict_named(const char *name)
+{
+    enum verdict verdict = 0;
+    while (verdict < VERDICT_UNKNOWN && !text_equal(name, verdict_name(verdict)))
+        verdict++;
+    return verdict;
+}
+
 void finding_subject(struct finding *finding, const char *format, ...)
 {
     va_list arguments;

@@ -49,6 +49,8 @@ static const struct table_layout layouts[TABLE_COUNT] = {
     [TABLE_CLEAN_RUNS] = {ROW(struct clean_runs, cleaned), NAMED(struct clean_runs, "trigger")},
     [TABLE_CLEAN_FREED] = {ROW(struct clean_freed, bytes), .id_label = "node"},
     [TABLE_CLEANER] = {ROW(struct cleaner, running)},
+    [TABLE_HISTORY_USE] = {ROW(struct history_use, bytes)},
+    [TABLE_PUSH_TARGETS] = {ROW(struct push_target, up), NAMED(struct push_target, "target")},
 };
 
 const struct table_layout *table_layout(enum table_id id)

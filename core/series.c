@@ -105,7 +105,8 @@ static void visit_info(const struct walk *walk, struct series series, const void
 static void visit_row(const struct walk *walk, const struct metric *metric, const void *row)
 {
     const struct table_layout *layout = table_layout(metric->table);
-    struct series series = {.metric = metric};
+    struct label labels[SERIES_MAX_LABELS];
+    struct series series = {.metric = metric, .labels = labels};
     char id[NUMBER_SIZE];
     add_label(&series, layout->name_label, row_text(row, layout->name_offset));
     if (layout->id_label)
@@ -127,7 +128,8 @@ static void visit_row(const struct walk *walk, const struct metric *metric, cons
 static void visit_labelled(const struct walk *walk, const struct metric *metric, const char *const *values,
                            size_t count, double value)
 {
-    struct series series = {.metric = metric};
+    struct label labels[SERIES_MAX_LABELS];
+    struct series series = {.metric = metric, .labels = labels};
     for (size_t i = 0; i < count; i++)
         series.labels[series.label_count++] = (struct label){report_labels[metric->offset][i], values[i]};
     visit_value(walk, &series, value);

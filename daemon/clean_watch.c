@@ -9,7 +9,6 @@
 #include <nodelag/text.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 
 #define MOST_OF_A_JOB 8
 #define MOST_BEFORE_A_JOB 2  /* the last job's epilog, and its own prolog */
@@ -77,17 +76,8 @@ void clean_watch_introduce(const struct clean_watch *watch, const struct job_boo
 static bool read_if_changed(struct clean_watch *watch, const struct config *config)
 {
     const char *directory = config->values[CONFIG_STATE_DIR].text;
-    char path[PATH_MAX];
-    struct stat folder;
-    text_format(path, sizeof path, "%s/" CLEAN_FOLDER, directory);
-    if (stat(path, &folder) < 0)
-        folder.st_mtim = (struct timespec){0};
-    if (watch->is_settled && folder.st_mtim.tv_sec == watch->folder_changed.tv_sec &&
-        folder.st_mtim.tv_nsec == watch->folder_changed.tv_nsec)
+    if (!files_folder_changed(&watch->folder, directory, CLEAN_FOLDER))
         return false;
-    watch->folder_changed = folder.st_mtim;
-    watch->is_settled = fabs(clock_seconds(CLOCK_REALTIME) - (double)folder.st_mtim.tv_sec) > 2;
-
     CLEANUP(fd_release) int fd = files_open_folder(directory, CLEAN_FOLDER, 0);
     clean_log_read(fd, &watch->log);
     watch->has_markers =
@@ -117,6 +107,7 @@ struct clean_news clean_watch_refresh(struct clean_watch *watch, const struct co
             log_cleanup(latest);
         news.has_cleaned = watch->has_read && latest->outcome == OUTCOME_CLEANED;
         watch->told = *latest;
+        news.ended = watch->has_read && latest->outcome != OUTCOME_RUNNING ? &watch->told : NULL;
     }
     watch->has_read = true;
     return news;

@@ -3,23 +3,23 @@
 
 #include "job_book.h"
 #include <nodelag/clean_log.h>
-#include <time.h>
+#include <nodelag/files.h>
 
 /* A zeroed struct is ready. */
 struct clean_watch {
     struct clean_log log;
     struct markers markers;
-    struct timespec folder_changed; /* as last read */
-    bool is_settled;                /* no later change can have that same time */
-    bool has_read, has_markers;     /* the second is false if the folder is closed to us */
-    struct cleanup told;            /* the latest, as last logged */
+    struct folder_watch folder;
+    bool has_read, has_markers; /* the second is false if the folder is closed to us */
+    struct cleanup told;        /* the latest, as last logged */
     double asked_uptime_seconds;
     int last_error;
 };
 
 struct clean_news {
-    bool has_markers; /* they were read anew */
-    bool has_cleaned; /* a clean-up has just succeeded */
+    bool has_markers;            /* they were read anew */
+    const struct cleanup *ended; /* one that has just done so, or NULL */
+    bool has_cleaned;            /* a clean-up has just succeeded */
 };
 
 /* Costs one stat() unless root's folder has changed. */

@@ -65,8 +65,45 @@ void daemon_catch_up(struct daemon *daemon)
         tracker_forget(&daemon->tracker, &detector_cache_bloat);
         tracker_forget(&daemon->tracker, &detector_dentry_bloat);
     }
+    if (news.ended)
+        chronicle_cleanup(&daemon->chronicle, news.ended);
     if (news.has_markers)
         hooked_follow_markers(daemon, &daemon->cleaning.markers);
+}
+
+void daemon_store_jobs(struct daemon *daemon, bool everything)
+{
+    chronicle_ended_jobs(&daemon->chronicle, &daemon->jobs, &daemon->config);
+    job_store_save(&daemon->store, &daemon->config, &daemon->jobs, everything);
+}
+
+static void on_finding(const struct finding *finding, enum finding_change change, void *context)
+{
+    struct daemon *daemon = context;
+    log_finding(finding, change);
+    chronicle_finding(&daemon->chronicle, finding, change);
+}
+
+/* The extra samples after a prolog are left out, or a node with many short jobs would have a short history.
+ */
+static void record_sample(struct daemon *daemon)
+{
+    chronicle_publish(&daemon->chronicle, &daemon->config, sampler_latest(daemon->sampler));
+    if (daemon->began_ns < daemon->closely_until_ns + CLOSE_INTERVAL_NS &&
+        interval_ns(daemon) > CLOSE_INTERVAL_NS &&
+        daemon->began_ns - daemon->recorded_ns < interval_ns(daemon) - CLOSE_INTERVAL_NS / 2)
+        return;
+    daemon->recorded_ns = daemon->began_ns;
+    chronicle_sample(&daemon->chronicle, daemon->began_unix_ms, sampler_latest(daemon->sampler),
+                     &daemon->tracker.report);
+}
+
+static void begin_tick(struct daemon *daemon)
+{
+    daemon->began_ns = clock_ns(CLOCK_MONOTONIC);
+    daemon->began_unix_ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS;
+    recorder_set_size(daemon->chronicle.recorder, daemon->config.values[CONFIG_HISTORY_SIZE].number);
+    daemon_catch_up(daemon);
 }
 
 static void judge_sample(struct daemon *daemon)
@@ -76,8 +113,9 @@ static void judge_sample(struct daemon *daemon)
     tracker_update(&daemon->tracker, &daemon->latest,
                    (unsigned)daemon->config.values[CONFIG_HOLD_SAMPLES].number);
     clean_log_publish(&daemon->cleaning.log, sampler_latest(daemon->sampler));
+    record_sample(daemon);
     clean_watch_rescue(&daemon->cleaning, &daemon->config, &daemon->jobs, sampler_latest(daemon->sampler));
-    job_store_save(&daemon->store, &daemon->config, &daemon->jobs, false);
+    daemon_store_jobs(daemon, false);
     daemon->sampled_ns = clock_ns(CLOCK_MONOTONIC);
     schedule_tick(daemon);
 }
@@ -98,8 +136,7 @@ static int finish_tick(struct daemon *daemon)
 static int on_tick(sd_event_source *source, uint64_t now, void *context)
 {
     struct daemon *daemon = context;
-    daemon->began_ns = clock_ns(CLOCK_MONOTONIC);
-    daemon_catch_up(daemon);
+    begin_tick(daemon);
     if (sampler_begin(daemon->sampler, daemon->root, NULL) == 0)
         return finish_tick(daemon);
     daemon->sampling = true;
@@ -182,6 +219,7 @@ static int reload(struct daemon *daemon)
     }
     config_free(&daemon->config);
     daemon->config = config;
+    daemon->chronicle.push_folder = (struct folder_watch){0}; /* the targets may be others */
     follow_jobs(daemon);
     return 0;
 }
@@ -270,9 +308,10 @@ static void tear_down(struct daemon *daemon)
     sd_event_unref(daemon->event);
     sampler_free(daemon->sampler);
     membership_free(&daemon->membership);
-    job_store_save(&daemon->store, &daemon->config, &daemon->jobs, true);
+    daemon_store_jobs(daemon, true);
     job_store_close(&daemon->store);
     clean_watch_free(&daemon->cleaning);
+    chronicle_free(&daemon->chronicle);
     job_book_free(&daemon->jobs);
     tracker_free(&daemon->tracker);
     report_free(&daemon->latest);
@@ -282,7 +321,7 @@ static void tear_down(struct daemon *daemon)
 int daemon_run(struct daemon *daemon)
 {
     daemon->lock_fd = daemon->store.folder = -1;
-    daemon->tracker.notify = log_finding;
+    daemon->tracker = (struct tracker){.notify = on_finding, .context = daemon};
     int status = build_loop(daemon);
     if (status == 0)
         status = claim_state_directory(daemon);
@@ -293,10 +332,10 @@ int daemon_run(struct daemon *daemon)
         status = http_start(daemon->event, daemon->config.values[CONFIG_LISTEN].text, routes_serve, daemon,
                             &daemon->http);
     if (status == 0) {
-        daemon->began_ns = clock_ns(CLOCK_MONOTONIC);
+        daemon->chronicle.recorder = recorder_new(daemon->config.values[CONFIG_STATE_DIR].text);
         job_store_open(&daemon->store, &daemon->config, &daemon->jobs);
         /* The markers come before the first sample, which would otherwise know their jobs by other names. */
-        daemon_catch_up(daemon);
+        begin_tick(daemon);
         follow_jobs(daemon);
         sampler_take(daemon->sampler, daemon->root, NULL);
         judge_sample(daemon);

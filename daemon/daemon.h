@@ -1,6 +1,7 @@
 /* The daemon's state, shared by its event loop and its routes. */
 #pragma once
 
+#include "chronicle.h"
 #include "clean_watch.h"
 #include "control_server.h"
 #include "http.h"
@@ -26,11 +27,13 @@ struct daemon {
     struct job_book jobs;
     struct job_store store;
     struct clean_watch cleaning;
+    struct chronicle chronicle;
     struct report latest;
     struct tracker tracker;
     bool sampling;                /* between sampler_begin() and sampler_finish() */
     int64_t began_ns, sampled_ns; /* CLOCK_MONOTONIC at the start and the end of the last tick */
-    int64_t closely_until_ns;
+    int64_t closely_until_ns, recorded_ns;
+    int64_t began_unix_ms;
     size_t metrics_bytes;
 };
 
@@ -45,6 +48,9 @@ void daemon_watch_closely(struct daemon *daemon);
 
 /* Takes in what root has done since the last look. */
 void daemon_catch_up(struct daemon *daemon);
+
+/* Stores what has become of the jobs. With `everything`, also the running ones that are not yet due. */
+void daemon_store_jobs(struct daemon *daemon, bool everything);
 
 /* Returns NULL if the book is full. `is_marked` says that the marker is also in root's folder. */
 struct book_entry *hooked_begin(struct daemon *daemon, const struct marker *marker, bool is_marked);

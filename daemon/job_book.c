@@ -69,7 +69,7 @@ void job_book_end(struct job_book *book, struct book_entry *entry, int64_t now_n
     entry->is_held = false;
     entry->ended_ns = now_ns;
     entry->ended_uptime_seconds = clock_seconds(CLOCK_BOOTTIME);
-    entry->has_changed = true;
+    entry->has_changed = entry->has_just_ended = true;
     text_copy(book->last_ended, sizeof book->last_ended, job_of(entry)->id);
     list_held(book);
 }

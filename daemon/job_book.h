@@ -12,10 +12,11 @@
 
 struct book_entry {
     struct job_watch watch;
-    double order;   /* counts the jobs as they begin */
-    bool is_held;   /* root started it, so it runs until root ends it, with processes or without */
-    bool is_closed; /* root ended it, so what is left of its processes does not revive it */
-    bool is_marked; /* it also ends when its marker goes */
+    double order;        /* counts the jobs as they begin */
+    bool is_held;        /* root started it, so it runs until root ends it, with processes or without */
+    bool is_closed;      /* root ended it, so what is left of its processes does not revive it */
+    bool is_marked;      /* it also ends when its marker goes */
+    bool has_just_ended; /* and is not in the history yet */
     int64_t ended_ns;
     struct marker marker; /* as root gave it; all absent otherwise */
 

@@ -51,7 +51,8 @@ static void add_ledger(json_object *record, const struct ledger *ledger)
     FOR_EACH_ITEM(const struct ledger_entry, entry, ledger->entries, ledger->entry_count) {
         struct ledger_entry closed = *entry;
         closed.closed = ledger_total_cost(entry);
-        json_object *cost = json_add_object(json_add_finding(list, &entry->finding, AUDIENCE_LOCAL), "cost");
+        json_object *cost =
+            json_add_object(json_add_finding(list, NULL, &entry->finding, AUDIENCE_LOCAL), "cost");
         json_add_fields(cost, &closed, ledger_fields);
         json_add_number(cost, "culprit", entry->finding.culprit);
     }
@@ -127,7 +128,7 @@ static int64_t read_ns(json_object *record, const char *key)
 /* Its times since boot mean nothing now. Its end comes before any of this boot. */
 static void move_to_earlier_boot(struct book_entry *entry)
 {
-    entry->has_changed = entry->watch.job.running;
+    entry->has_changed = entry->has_just_ended = entry->watch.job.running;
     entry->watch.job.running = entry->is_held = false;
     entry->is_closed = true;
     entry->ended_ns = -1;

@@ -62,7 +62,7 @@ static struct book_entry *load(struct job_store *store, const struct config *con
 {
     CLEANUP(buffer_free) struct buffer packed = {0}, text = {0};
     if (files_read(store->folder, name, LARGEST_RECORD_BYTES, &packed) < 0 ||
-        gzip_unpack(&packed, LARGEST_RECORD_BYTES, &text) < 0)
+        gzip_unpack(packed.data, packed.length, LARGEST_RECORD_BYTES, &text) < 0)
         return NULL;
     CLEANUP(json_release) json_object *record = json_tokener_parse(buffer_text(&text));
     struct book_entry *entry = job_record_read(record, config, &store->names);

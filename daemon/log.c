@@ -12,12 +12,10 @@
 #include <systemd/sd-journal.h>
 
 /* nodelagd(8) lists these, for `journalctl MESSAGE_ID=...`. */
-static const struct {
-    const char *id, *verb;
-} changes[] = {
-    [FINDING_STARTED] = {"4f1c0d9e6b7a4c52a3e8d51b9f20c6a7", "started"},
-    [FINDING_CHANGED_SEVERITY] = {"b82e57a1c3d94f06915c7e4a0d6f38b2", "changed"},
-    [FINDING_ENDED] = {"e6039a4d72b8415fb0c1f8d25a9e7c34", "ended"},
+static const char *const message_ids[] = {
+    [FINDING_STARTED] = "4f1c0d9e6b7a4c52a3e8d51b9f20c6a7",
+    [FINDING_CHANGED_SEVERITY] = "b82e57a1c3d94f06915c7e4a0d6f38b2",
+    [FINDING_ENDED] = "e6039a4d72b8415fb0c1f8d25a9e7c34",
 };
 
 /* The variable is inherited, so it counts only if it still describes our stderr. */
@@ -46,12 +44,12 @@ void log_message(int priority, const char *format, ...)
         fprintf(stderr, "nodelagd: %s\n", message);
 }
 
-void log_finding(const struct finding *finding, enum finding_change change, void *context)
+void log_finding(const struct finding *finding, enum finding_change change)
 {
     const char *id = finding->detector->id, *severity = severity_name(finding->severity);
     char message[1024];
     text_format(message, sizeof message, "%s%s%s %s", id, finding->subject[0] ? " on " : "", finding->subject,
-                changes[change].verb);
+                finding_change_name(change));
     if (change != FINDING_ENDED)
         text_append(message, sizeof message, " (%s): %s", severity, finding->summary);
 
@@ -59,7 +57,7 @@ void log_finding(const struct finding *finding, enum finding_change change, void
                    : finding->severity == SEVERITY_HARM ? LOG_WARNING
                                                         : LOG_NOTICE;
     if (!stderr_is_journal() ||
-        sd_journal_send("MESSAGE=%s", message, "MESSAGE_ID=%s", changes[change].id, "PRIORITY=%d", priority,
+        sd_journal_send("MESSAGE=%s", message, "MESSAGE_ID=%s", message_ids[change], "PRIORITY=%d", priority,
                         "NODELAG_FINDING=%s", id, "NODELAG_SEVERITY=%s", severity, "NODELAG_OWNER=%s",
                         owner_name(finding->owner), "NODELAG_SUBJECT=%s", finding->subject,
                         "NODELAG_REMEDY=%s", finding->remedy, NULL) < 0)

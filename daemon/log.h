@@ -7,8 +7,7 @@
 
 void log_message(int priority, const char *format, ...) PRINTF_LIKE(2, 3);
 
-/* A tracker_notify. */
-void log_finding(const struct finding *finding, enum finding_change change, void *context);
+void log_finding(const struct finding *finding, enum finding_change change);
 
 /* Under systemd only a stuck or lost one, since the cleaner tells the journal of the rest. */
 void log_cleanup(const struct cleanup *cleanup);

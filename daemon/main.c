@@ -49,6 +49,7 @@ static void prepare_process(void)
     sigaddset(&handled, SIGHUP);
     sigprocmask(SIG_BLOCK, &handled, NULL);
     signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
     files_raise_limit();
 }
 

@@ -176,5 +176,5 @@ void requests_serve(const char *line, uid_t uid, struct buffer *reply, void *con
     CLEANUP(json_release)
     json_object *document = answer(&(struct request){.daemon = daemon, .message = message, .uid = uid});
     buffer_printf(reply, "%s\n", json_text(document));
-    job_store_save(&daemon->store, &daemon->config, &daemon->jobs, false);
+    daemon_store_jobs(daemon, false);
 }

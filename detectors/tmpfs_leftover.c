@@ -1,4 +1,5 @@
 /* Files in tmpfs, or orphaned System V segments, fill a NUMA node. Dropping caches cannot free them. */
+#include <errno.h>
 #include <nodelag/detectors.h>
 #include <nodelag/spill.h>
 #include <string.h>
@@ -56,7 +57,10 @@ static void complete(const struct inquiry *inquiry, const struct spill *spill, s
         finding_remedy(finding, ". Spread the root image over the NUMA nodes: mount its tmpfs with "
                                 "mpol=interleave before it is unpacked");
     }
-    if (!mounts[0] && !has_segments && root_bytes == 0)
+    if (inquiry->after->tables[TABLE_TMPFS_MOUNTS].error == -ENODATA)
+        finding_remedy(finding,
+                       ". The history keeps no paths: 'nodelag clean --dry-run' on the node names the files");
+    else if (!mounts[0] && !has_segments && root_bytes == 0)
         finding_remedy(finding, ". No visible mount holds it: look in containers' mounts, and for deleted "
                                 "files that are still open (lsof +L1)");
 }

@@ -12,6 +12,11 @@ struct track {
     unsigned milder_windows; /* in a row without the finding at its severity */
 };
 
+const char *finding_change_name(enum finding_change change)
+{
+    return change == FINDING_STARTED ? "started" : change == FINDING_ENDED ? "ended" : "changed";
+}
+
 static void notify(const struct tracker *tracker, const struct track *track, enum finding_change change)
 {
     if (tracker->notify)

@@ -18,9 +18,10 @@ static void add_times(json_object *object, const struct finding *finding)
     }
 }
 
-json_object *json_add_finding(json_object *list, const struct finding *finding, enum audience audience)
+json_object *json_add_finding(json_object *parent, const char *key, const struct finding *finding,
+                              enum audience audience)
 {
-    json_object *object = json_add_object(list, NULL);
+    json_object *object = json_add_object(parent, key);
     json_add_text(object, "id", finding->detector->id);
     json_add_text(object, "severity", severity_name(finding->severity));
     json_add_text(object, "owner", owner_name(finding->owner));
@@ -46,7 +47,7 @@ void json_add_findings(json_object *document, const char *key, const struct repo
 {
     json_object *findings = json_add_array(document, key);
     FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
-        json_add_finding(findings, finding, audience);
+        json_add_finding(findings, NULL, finding, audience);
 }
 
 static void add_coverage(json_object *document, const struct report *report)

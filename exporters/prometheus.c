@@ -3,11 +3,6 @@
 
 #include <string.h>
 
-struct writer {
-    struct buffer *out;
-    const struct metric *family;
-};
-
 static void write_header(struct buffer *out, const struct metric *metric)
 {
     const char *const parts[] = {
@@ -36,9 +31,9 @@ static char *put_escaped(char *at, const char *value)
     return at;
 }
 
-static void write_series(const struct series *series, void *context)
+void prometheus_write_series(const struct series *series, void *context)
 {
-    struct writer *writer = context;
+    struct prometheus_writer *writer = context;
     if (series->metric != writer->family)
         write_header(writer->out, series->metric);
     writer->family = series->metric;
@@ -62,5 +57,5 @@ static void write_series(const struct series *series, void *context)
 
 void prometheus_write(struct buffer *out, const struct sample *sample, const struct report *report)
 {
-    series_walk(sample, report, write_series, &(struct writer){.out = out});
+    series_walk(sample, report, prometheus_write_series, &(struct prometheus_writer){.out = out});
 }

@@ -26,9 +26,9 @@ void gzip_pack(const char *text, struct buffer *out)
     deflateEnd(&stream);
 }
 
-int gzip_unpack(const struct buffer *packed, size_t limit, struct buffer *out)
+int gzip_unpack(const char *packed, size_t length, size_t limit, struct buffer *out)
 {
-    z_stream stream = {.next_in = (const Bytef *)packed->data, .avail_in = (uInt)packed->length};
+    z_stream stream = {.next_in = (const Bytef *)packed, .avail_in = (uInt)length};
     int status = inflateInit2(&stream, MAX_WBITS + AS_GZIP);
     while (status == Z_OK && stream.total_out <= limit) {
         stream.avail_out = CHUNK_BYTES;

@@ -96,6 +96,32 @@ your latest. Only its owner and root may read it.
 *-v*, *--verbose*
 	Show the evidence, and why each cause was not checked.
 
+## history
+
+Shows what the daemon stored: a sparkline for each quantity, then the findings,
+jobs and clean-ups. The node's detectors are run again, so *--config* can try
+other thresholds, and *--state-dir* can name a copy from another machine.
+
+*--since* _TIME_, *--until* _TIME_
+	Such as 2h, 22:00, 'yesterday 22:00', '2026-03-14 22:00' or @1773522000. The
+	default is the last two hours that are stored.
+
+*--csv*
+	Print a row for each sample.
+
+*-v*, *--verbose*
+	Show the evidence, and more than 20 findings, jobs or clean-ups.
+
+## push
+
+Delivers the daemon's history to each [push._NAME_] of *nodelag.conf*(5), until it
+is stopped. SIGHUP reloads the configuration. Without a target it ends at once.
+
+*--once*
+	Try each target, and say what is wrong. If no pusher is running, this
+	delivers the backlog. Otherwise it sends a sample or, where that could put the
+	backlog out of order, the one series nodelag_push_probe.
+
 ## explain
 
 *nodelag explain* [_FINDING_]
@@ -174,7 +200,7 @@ Shows the settings in force, and where each came from.
 It gives 127 if the command was not found, 126 if it could not be run, and 3 for
 bad usage.
 
-*clean* exits with 1 if it held back.
+*clean* exits with 1 if it held back, and *push --once* if a target failed.
 
 *hook* exits with 0 whatever goes wrong. The one exception is *health*, which
 gives 2 when a listed finding has held for three checks.

@@ -123,6 +123,50 @@ Switches
 *scontrol* = scontrol
 	Its full path, unless it is in /usr/bin.
 
+# [history]
+
+*size* = 18MiB
+	What the samples and events may take, from 1MiB to 4GiB. With 0 there is no
+	history, and nothing to push.
+
+# [push.NAME]
+
+One for each target, 256 at most. _NAME_ has up to 48 letters, digits, _, - and dots.
+
+*format* = remote-write
+	remote-write, pushgateway, influx, json or ganglia.
+
+*url* =
+	http://... or https://..., or udp://_HOST_:_PORT_ for Ganglia. Anyone may read
+	this file, so one with a password or token is refused.
+
+*interval* = 15s
+	How often a batch goes out. Where the format has timestamps, no sample is
+	skipped.
+
+*timeout* = 10s
+	How long one request may take.
+
+*max_age* = 0
+	An older backlog is counted as lost. With 0 that is 1h for remote-write, and no
+	limit for influx and json.
+
+*labels* =
+	Up to 12, added to every series: cluster=north, rack=r12. They can replace
+	instance and job. Ganglia takes only instance, as the host's name.
+
+*per_cpu* = auto
+	With no, series with a cpu label are left out. auto does that for Ganglia only.
+
+*bearer_token_file* =, *basic_auth_file* =
+	A file with a token, or with _USER_:_PASSWORD_.
+
+*ca_file* =, *cert_file* =, *key_file* =
+	The site's CA in place of the system's, and a client certificate, in PEM.
+
+*proxy* =
+	An HTTP proxy. None is taken from the environment.
+
 # [finding.ID]
 
 *enabled* = yes

@@ -38,7 +38,7 @@ These override *nodelag.conf*(5), also after a reload.
 	The time between samples.
 
 *--state-dir* _DIR_
-	Keep the control socket and the jobs' records here. One daemon can use a directory.
+	Keep the control socket, the history and the jobs' records here. One daemon can use a directory.
 
 *--root* _DIR_
 	Read this tree instead of the machine. Time comes from its proc/uptime.

@@ -1,10 +1,10 @@
 /* A job's report, and the list of jobs, as text. */
 #include "report_parts.h"
 
+#include <nodelag/moment.h>
 #include <nodelag/text.h>
 #include <nodelag/units.h>
 #include <string.h>
-#include <time.h>
 #include <uniwidth.h>
 
 #define ID_COLUMNS 14
@@ -121,16 +121,11 @@ void view_job_heading(struct terminal *out, bool has_jobs)
 
 void view_job_line(struct terminal *out, const struct job_line *job)
 {
-    char started[32] = "?";
-    struct tm local;
-    if (job->started_unix_seconds >= 0 && job->started_unix_seconds < 1e12 &&
-        localtime_r(&(time_t){(time_t)job->started_unix_seconds}, &local))
-        strftime(started, sizeof started, "%b %d %H:%M", &local);
-
     /* An id is never cut, since 'nodelag report' needs all of it. A long one gets a line of its own. */
     int room = ID_COLUMNS - u8_strwidth((const uint8_t *)job->id, "UTF-8");
     buffer_printf(&out->text, "%s%s%*s", job->id, room < 0 ? "\n" : "", room < 0 ? ID_COLUMNS : room, "");
-    buffer_printf(&out->text, LIST_FORMAT, started, SECONDS(job->seconds), job->running ? '+' : ' ');
+    buffer_printf(&out->text, LIST_FORMAT, moment_format(job->started_unix_seconds, MOMENT_DAY).text,
+                  SECONDS(job->seconds), job->running ? '+' : ' ');
     write_verdict_word(out, job->verdict, job->findings[0] ? 9 : 0);
     terminal_paragraph(out, "", "                                               ", "%s", job->findings);
 }

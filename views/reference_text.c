@@ -1,6 +1,7 @@
 /* The detector table and the settings as text. */
 #include <nodelag/views.h>
 
+#include <nodelag/target.h>
 #include <nodelag/text.h>
 #include <string.h>
 
@@ -61,6 +62,14 @@ void view_config(struct terminal *out, const struct config *config)
     }
 }
 
+static void write_default(struct terminal *out, const struct setting *setting)
+{
+    if (setting->reason[0])
+        terminal_paragraph(out, "# ", "# ", "%s", setting->reason);
+    buffer_printf(&out->text, "#%s =%s%s\n", setting->key, setting->fallback[0] ? " " : "",
+                  setting->fallback);
+}
+
 void view_config_defaults(struct terminal *out, const struct config *config)
 {
     terminal_paragraph(out, "# ", "# ",
@@ -78,9 +87,13 @@ void view_config_defaults(struct terminal *out, const struct config *config)
         } else {
             buffer_add_text(&out->text, "\n");
         }
-        if (setting->reason[0])
-            terminal_paragraph(out, "# ", "# ", "%s", setting->reason);
-        buffer_printf(&out->text, "#%s =%s%s\n", setting->key, setting->fallback[0] ? " " : "",
-                      setting->fallback);
+        write_default(out, setting);
+    }
+
+    buffer_add_text(&out->text,
+                    "\n# One such section for each place to push to.\n#[" TARGET_SECTION "NAME]\n");
+    for (size_t key = 0; key < TARGET_KEY_COUNT; key++) {
+        buffer_add_text(&out->text, key > 0 ? "\n" : "");
+        write_default(out, &target_settings[key]);
     }
 }

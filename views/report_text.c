@@ -71,7 +71,7 @@ static void write_times(struct terminal *out, const struct finding *finding)
                            finding->detector->delay_kind);
 }
 
-static void write_finding(struct terminal *out, const struct finding *finding, bool verbose)
+void write_finding(struct terminal *out, const struct finding *finding, const char *when, bool verbose)
 {
     bool harm = finding->severity == SEVERITY_HARM;
     buffer_add_text(&out->text, "\n");
@@ -79,13 +79,16 @@ static void write_finding(struct terminal *out, const struct finding *finding, b
     buffer_add_text(&out->text, "  ");
     terminal_styled(out, STYLE_BOLD, finding->detector->id);
     terminal_paragraph(out, "", "      ", "%s%s", finding->subject[0] ? " on " : "", finding->subject);
-    terminal_paragraph(out, "      ", "      ", "%s.", finding->summary);
+    if (finding->summary[0])
+        terminal_paragraph(out, "      ", "      ", "%s.", finding->summary);
 
     for (size_t i = 0; i < finding->note_count; i++) {
         const struct private_note *note = &finding->notes[i];
         terminal_paragraph(out, "      ", "        ", "%c%s: %s", toupper((unsigned char)note->name[0]),
                            note->name + 1, note->text);
     }
+    if (when)
+        terminal_paragraph(out, "      When: ", "        ", "%s.", when);
     write_times(out, finding);
     if (verbose && finding->evidence_count > 0) {
         char evidence[1024] = "";
@@ -94,8 +97,9 @@ static void write_finding(struct terminal *out, const struct finding *finding, b
                              finding->evidence[i].value);
         terminal_paragraph(out, "      Evidence: ", "        ", "%s", evidence);
     }
-    terminal_paragraph(out, "      ", "        ", "Remedy (%s): %s.",
-                       finding->owner == OWNER_JOB ? "user" : "admin", finding->remedy);
+    if (finding->remedy[0])
+        terminal_paragraph(out, "      ", "        ", "Remedy (%s): %s.",
+                           finding->owner == OWNER_JOB ? "user" : "admin", finding->remedy);
 }
 
 static void write_unchecked_in_full(struct terminal *out, const struct report *report)
@@ -139,7 +143,7 @@ static void write_unchecked_in_brief(struct terminal *out, const struct report *
 void write_findings(struct terminal *out, const struct report *report, bool verbose)
 {
     FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
-        write_finding(out, finding, verbose);
+        write_finding(out, finding, NULL, verbose);
 }
 
 void write_unchecked(struct terminal *out, const struct report *report, bool verbose)

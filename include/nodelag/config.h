@@ -28,6 +28,7 @@ enum config_key {
     CONFIG_DRAIN,
     CONFIG_RESUME,
     CONFIG_SCONTROL,
+    CONFIG_HISTORY_SIZE,
     CONFIG_KEY_COUNT,
 };
 
@@ -40,9 +41,10 @@ enum clean_mode {
 };
 
 struct config {
-    /* Indexed by config_key. Then come each detector's `enabled` and its thresholds. */
+    /* Indexed by config_key. Then come each detector's `enabled` and its thresholds, and each target's keys.
+     */
     struct setting_value *values;
-    size_t count;
+    size_t count, capacity, target_count;
     const struct detector *const *detectors;
     bool roots_only; /* a file that anyone but root could change is refused */
 };

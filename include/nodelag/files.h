@@ -4,6 +4,7 @@
 #include <nodelag/buffer.h>
 #include <stdbool.h>
 #include <sys/types.h>
+#include <time.h>
 
 /* As mkdir -p, relative to a directory descriptor or AT_FDCWD. */
 int files_make_directories(int base, const char *path);
@@ -11,6 +12,15 @@ int files_make_parents(int base, const char *path);
 
 /* Opens a folder of the state directory, and returns its descriptor. A `mode` other than 0 makes it first. */
 int files_open_folder(const char *state_directory, const char *folder, mode_t mode);
+
+/* A zeroed struct has seen nothing. */
+struct folder_watch {
+    struct timespec changed;
+    bool is_settled; /* no later change can have that same time */
+};
+
+/* Whether names may have come, gone or been replaced there since the last call. It costs one stat(). */
+bool files_folder_changed(struct folder_watch *watch, const char *state_directory, const char *folder);
 
 int files_write_all(int fd, const char *bytes, size_t length);
 

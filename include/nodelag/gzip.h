@@ -6,4 +6,4 @@
 void gzip_pack(const char *text, struct buffer *out);
 
 /* Gives -EBADMSG for what is damaged, cut short, or larger than `limit`. */
-int gzip_unpack(const struct buffer *packed, size_t limit, struct buffer *out);
+int gzip_unpack(const char *packed, size_t length, size_t limit, struct buffer *out);

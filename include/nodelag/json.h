@@ -26,7 +26,8 @@ json_object *json_of_detectors(const struct config *config, const struct detecto
 int json_read_job_report(json_object *document, const struct detector *const *detectors,
                          struct job_report *report);
 
-json_object *json_add_finding(json_object *list, const struct finding *finding, enum audience audience);
+json_object *json_add_finding(json_object *parent, const char *key, const struct finding *finding,
+                              enum audience audience);
 
 /* Returns false for a cause that `detectors` lacks. The finding borrows the names of its evidence. */
 bool json_read_finding(json_object *object, const struct detector *const *detectors, struct finding *finding);

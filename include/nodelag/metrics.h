@@ -58,7 +58,7 @@ struct label {
 
 struct series {
     const struct metric *metric;
-    struct label labels[SERIES_MAX_LABELS];
+    struct label *labels;
     size_t label_count;
     const char *value; /* an exact decimal number */
 };

@@ -8,3 +8,11 @@
 
 /* The report is optional. */
 void prometheus_write(struct buffer *out, const struct sample *sample, const struct report *report);
+
+struct prometheus_writer {
+    struct buffer *out;
+    const struct metric *family; /* NULL at first */
+};
+
+/* A series_visit, whose context is a writer. */
+void prometheus_write_series(const struct series *series, void *context);

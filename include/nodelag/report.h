@@ -27,6 +27,7 @@ enum verdict {
 const char *severity_name(enum severity severity);
 const char *owner_name(enum owner owner);
 const char *verdict_name(enum verdict verdict);
+enum verdict verdict_named(const char *name); /* unknown, if it is no verdict's */
 
 struct detector;
 

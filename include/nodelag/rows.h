@@ -178,6 +178,15 @@ struct cleaner {
     double running, stuck, last_unix_seconds;
 };
 
+struct history_use {
+    double bytes, failures;
+};
+
+struct push_target {
+    char name[NAME_SIZE];
+    double up, sent, lost, retries, last_success_unix_seconds;
+};
+
 struct collector_cost {
     char name[WORD_SIZE];
     double success, reads, elapsed_ns;

@@ -1,6 +1,7 @@
 /* One configuration key: what it takes, its default and why. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #define SETTING_TEXT_SIZE 200
@@ -22,7 +23,8 @@ struct setting {
     const char *reason;
     /* Optional. Returns NULL, or what was expected instead. */
     const char *(*validate)(const char *text, double number);
-    const char *choices; /* of a SETTING_CHOICE, as "one, two or three"; its number is the index */
+    const char *choices;  /* of a SETTING_CHOICE, as "one, two or three"; its number is the index */
+    bool may_hold_secret; /* by mistake, so a value that is refused is not shown */
 };
 
 struct setting_value {

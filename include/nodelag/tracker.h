@@ -8,6 +8,7 @@ enum finding_change {
     FINDING_CHANGED_SEVERITY,
     FINDING_ENDED
 };
+const char *finding_change_name(enum finding_change change);
 typedef void tracker_notify(const struct finding *finding, enum finding_change change, void *context);
 
 struct track;

@@ -5,6 +5,7 @@
 #include <nodelag/job.h>
 #include <nodelag/leftovers.h>
 #include <nodelag/terminal.h>
+#include <nodelag/timeline.h>
 
 /* What `nodelag check` prints: the verdict, the findings, the NUMA bars, and what could not be checked. */
 void view_check(struct terminal *out, const struct report *report, const struct sample *sample, bool verbose);
@@ -34,6 +35,10 @@ struct job_line {
 };
 void view_job_heading(struct terminal *out, bool has_jobs);
 void view_job_line(struct terminal *out, const struct job_line *job);
+
+/* It must have a sample. */
+void view_timeline(struct terminal *out, const struct timeline *timeline, const struct config *config,
+                   bool verbose);
 
 void view_detector(struct terminal *out, const struct config *config, const struct detector *detector);
 void view_detector_list(struct terminal *out, const struct config *config);

@@ -1,0 +1,190 @@
+/* The settings of one [push.NAME]. */
+#include <nodelag/target.h>
+
+#include <ctype.h>
+#include <nodelag/metrics.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+#define LABEL_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
+static bool has_scheme(const char *url, const char *scheme)
+{
+    return strncasecmp(url, scheme, strlen(scheme)) == 0 && url[strlen(scheme)];
+}
+
+static bool is_http(const char *url)
+{
+    return has_scheme(url, "http://") || has_scheme(url, "https://");
+}
+
+/* Anyone may read the configuration. */
+static bool holds_secret(const char *url)
+{
+    static const char *const keys[] = {"p",       "password", "token",   "access_token",
+                                       "api_key", "apikey",   "authkey", NULL};
+    /* Anywhere before the query, since a password that was typed as it is can hold a slash. */
+    if (memchr(url, '@', strcspn(url, "?")))
+        return true;
+    for (const char *query = strchr(url, '?'); query; query = strchr(query + 1, '&'))
+        for (const char *const *key = keys; *key; key++)
+            if (strncasecmp(query + 1, *key, strlen(*key)) == 0 && query[1 + strlen(*key)] == '=')
+                return true;
+    return false;
+}
+
+static const char *validate_url(const char *text, double number)
+{
+    struct address address;
+    if (holds_secret(text))
+        return "a URL without a password or token; put those in basic_auth_file or bearer_token_file";
+    if (has_scheme(text, "udp://"))
+        return address_parse(text + strlen("udp://"), &address) == 0 && address.host[0] ? NULL
+                                                                                        : "udp://HOST:PORT";
+    return !text[0] || (is_http(text) && !strpbrk(text, " \t"))
+               ? NULL
+               : "a URL without blanks that starts with http://, https:// or udp://";
+}
+
+static const char *validate_proxy(const char *text, double number)
+{
+    return !text[0] || (is_http(text) && !strchr(text, '@'))
+               ? NULL
+               : "a URL without a password that starts with http:// or https://";
+}
+
+static const char *validate_period(const char *text, double seconds)
+{
+    return seconds >= 0.1 && seconds <= 3600 ? NULL : "a time from 100ms to 1h";
+}
+
+static const char *validate_file(const char *text, double number)
+{
+    return !text[0] || text[0] == '/' ? NULL : "the full path of a file";
+}
+
+static bool is_metric_label(const char *name)
+{
+    const struct metric *metric;
+    for (size_t i = 0; (metric = metric_at(i)); i++) {
+        const char *names[SERIES_MAX_LABELS];
+        for (size_t count = metric_label_names(metric, names); count-- > 0;)
+            if (text_equal(names[count], name))
+                return true;
+    }
+    return false;
+}
+
+/* Without blanks or quotes around it. */
+static void take_trimmed(char *out, size_t size, const char *start, const char *end)
+{
+    while (start < end && strchr(" \t\"'", *start))
+        start++;
+    while (end > start && strchr(" \t\"'", end[-1]))
+        end--;
+    text_escape(out, size, start, (size_t)(end - start));
+}
+
+static const char *add_label(struct site_labels *labels, const char *start, const char *end)
+{
+    const char *equals = memchr(start, '=', (size_t)(end - start));
+    if (labels->count == TARGET_MAX_LABELS)
+        return "12 labels at most";
+    if (!equals || memchr(equals + 1, '=', (size_t)(end - equals - 1)))
+        return "pairs with commas between them, such as cluster=north, rack=r12";
+    struct site_label *label = &labels->items[labels->count];
+    take_trimmed(label->name, sizeof label->name, start, equals);
+    take_trimmed(label->value, sizeof label->value, equals + 1, end);
+    if (!isalpha((unsigned char)label->name[0]) || label->name[strspn(label->name, LABEL_LETTERS)] ||
+        !label->value[0])
+        return "names of letters, digits and _ that start with a letter, each with a value";
+    if (is_metric_label(label->name) ||
+        text_is_one_of(label->name, (const char *const[]){"host", "time", "value", NULL}))
+        return "names that the metrics do not use themselves, as they do node, cpu, device and host";
+    for (size_t i = 0; i < labels->count; i++)
+        if (text_equal(labels->items[i].name, label->name))
+            return "each name once";
+    labels->count++;
+    return NULL;
+}
+
+const char *site_labels_parse(const char *text, struct site_labels *labels)
+{
+    const char *expected = NULL;
+    labels->count = 0;
+    while (!expected && *(text += strspn(text, ",; \t"))) {
+        const char *end = text + strcspn(text, ",;");
+        expected = add_label(labels, text, end);
+        text = end;
+    }
+    return expected;
+}
+
+static const char *validate_labels(const char *text, double number)
+{
+    struct site_labels labels;
+    return site_labels_parse(text, &labels);
+}
+
+#define FORMATS "remote-write, pushgateway, influx, json or ganglia"
+
+const struct setting target_settings[TARGET_KEY_COUNT] = {
+    [TARGET_FORMAT] = {"format", SETTING_CHOICE, "remote-write", "One of " FORMATS ".", NULL, FORMATS},
+    [TARGET_URL] = {"url", SETTING_TEXT, "",
+                    "Such as http://HOST:9090/api/v1/write, or udp://HOST:8649 for Ganglia.", validate_url,
+                    .may_hold_secret = true},
+    [TARGET_INTERVAL] = {"interval", SETTING_DURATION, "15s",
+                         "How often a batch goes out. Where the format has timestamps, no sample is skipped.",
+                         validate_period},
+    [TARGET_TIMEOUT] = {"timeout", SETTING_DURATION, "10s", "How long one request may take.",
+                        validate_period},
+    [TARGET_MAX_AGE] = {"max_age", SETTING_DURATION, "0",
+                        "An older backlog is counted as lost, and not sent. With 0 that is 1h for "
+                        "remote-write, which is what Prometheus accepts, and no limit for the others."},
+    [TARGET_LABELS] = {"labels", SETTING_TEXT, "",
+                       "Added to every series: cluster=north, rack=r12. They can replace instance and job.",
+                       validate_labels},
+    [TARGET_PER_CPU] = {"per_cpu", SETTING_CHOICE, "auto",
+                        "With no, the series of single CPUs are left out, which on a large node are most. "
+                        "auto does that for Ganglia only.",
+                        NULL, "auto, yes or no"},
+    [TARGET_TOKEN_FILE] = {"bearer_token_file", SETTING_TEXT, "", "A file that holds a token.", validate_file,
+                           .may_hold_secret = true},
+    [TARGET_BASIC_FILE] = {"basic_auth_file", SETTING_TEXT, "", "A file that holds USER:PASSWORD.",
+                           validate_file, .may_hold_secret = true},
+    [TARGET_CA_FILE] = {"ca_file", SETTING_TEXT, "", "The site's CA, in place of the system's.",
+                        validate_file},
+    [TARGET_CERT_FILE] = {"cert_file", SETTING_TEXT, "", "A client certificate, in PEM.", validate_file},
+    [TARGET_KEY_FILE] = {"key_file", SETTING_TEXT, "", "Its key, unless that is in the same file.",
+                         validate_file, .may_hold_secret = true},
+    [TARGET_PROXY] = {"proxy", SETTING_TEXT, "", "An HTTP proxy. None is taken from the environment.",
+                      validate_proxy, .may_hold_secret = true},
+};
+
+const struct setting_value *config_target(const struct config *config, size_t index)
+{
+    return &config->values[config->count - (config->target_count - index) * TARGET_KEY_COUNT];
+}
+
+const char *target_name(const struct setting_value *target)
+{
+    return target->section + strlen(TARGET_SECTION);
+}
+
+const char *target_check(const struct setting_value *target)
+{
+    bool is_ganglia = target[TARGET_FORMAT].number == FORMAT_GANGLIA;
+    if (!target[TARGET_URL].text[0])
+        return "has no url";
+    if (is_ganglia == is_http(target[TARGET_URL].text))
+        return is_ganglia ? "is for Ganglia, so its url must be udp://HOST:PORT"
+                          : "has a udp:// url, which only format = ganglia takes";
+    if (target[TARGET_TOKEN_FILE].text[0] && target[TARGET_BASIC_FILE].text[0])
+        return "has both bearer_token_file and basic_auth_file";
+    if (target[TARGET_KEY_FILE].text[0] && !target[TARGET_CERT_FILE].text[0])
+        return "has a key_file and no cert_file";
+    for (enum target_key key = TARGET_TOKEN_FILE; is_ganglia && key <= TARGET_PROXY; key++)
+        if (target[key].text[0])
+            return "is for Ganglia, which has no credentials, TLS or proxy";
+    return NULL;
+}

@@ -1,0 +1,172 @@
+/* Replays a stretch of a node's stored samples. */
+#include <nodelag/timeline.h>
+
+#include <nodelag/diagnose.h>
+#include <nodelag/playback.h>
+#include <nodelag/text.h>
+#include <nodelag/tracker.h>
+
+#define MOST_EPISODES 5000
+#define MOST_JOBS 20000
+
+struct replay {
+    struct timeline *timeline;
+    const struct config *config;
+    struct tracker tracker;
+    struct report latest;
+    size_t samples;
+};
+
+/* Episodes that are open were all extended by the last sample, but need not be at the list's end. */
+static void extend(struct episodes *episodes, const struct finding *finding, bool is_seen, size_t sample,
+                   double from, double to)
+{
+    struct episode *open = NULL;
+    for (size_t i = episodes->count; !open && i-- > 0;)
+        if (episodes->items[i].held_at + 1 == sample && finding_same(&episodes->items[i].finding, finding) &&
+            episodes->items[i].finding.severity == finding->severity)
+            open = &episodes->items[i];
+    if (!open && is_seen && episodes->count < MOST_EPISODES) {
+        episodes->items = alloc_grow(episodes->items, &episodes->capacity, episodes->count + 1, sizeof *open);
+        episodes->items[episodes->count++] = (struct episode){*finding, from, to, to, sample};
+    } else if (open) {
+        open->held_at = sample;
+        open->to = is_seen ? value_max(open->to, to) : open->to;
+        if (is_seen && finding->weight > open->finding.weight)
+            open->finding = *finding;
+    }
+}
+
+static bool shows(const struct report *report, const struct finding *finding)
+{
+    FOR_EACH_ITEM(const struct finding, other, report->findings, report->finding_count)
+        if (finding_same(other, finding) && other->severity == finding->severity)
+            return true;
+    return false;
+}
+
+static void follow_findings(struct replay *replay, const struct recorded *sample, bool is_coarse, double from,
+                            double to)
+{
+    struct timeline *timeline = replay->timeline;
+    diagnose(&sample->window, replay->config, &replay->latest);
+    tracker_update(&replay->tracker, &replay->latest,
+                   is_coarse ? 1 : (unsigned)replay->config->values[CONFIG_HOLD_SAMPLES].number);
+    const struct report *held = &replay->tracker.report;
+    FOR_EACH_ITEM(const struct finding, finding, held->findings, held->finding_count)
+        extend(&timeline->findings, finding, shows(&replay->latest, finding), replay->samples, from, to);
+    FOR_EACH_ITEM(const struct finding, finding, sample->report.findings, sample->report.finding_count)
+        extend(&timeline->recorded, finding, true, replay->samples, to, to);
+}
+
+/* The jobs of the last sample are kept at the list's end. */
+static void follow_jobs(struct timeline *timeline, const struct sample *sample, double now)
+{
+    size_t first_open = timeline->job_count;
+    while (first_open > 0 && timeline->jobs[first_open - 1].is_running)
+        first_open--;
+    for (size_t i = first_open; i < timeline->job_count; i++) {
+        struct timeline_job job = timeline->jobs[i];
+        job.is_running = sample_find(sample, TABLE_RUNNING_JOBS, 0, job.id);
+        job.to = job.is_running ? now : job.to;
+        timeline->jobs[i] = job.is_running ? job : timeline->jobs[first_open];
+        if (!job.is_running)
+            timeline->jobs[first_open++] = job;
+    }
+    FOR_EACH_ROW(struct running_job, running, sample, TABLE_RUNNING_JOBS) {
+        size_t i = first_open;
+        while (i < timeline->job_count && !text_equal(timeline->jobs[i].id, running->name))
+            i++;
+        if (i < timeline->job_count || i == MOST_JOBS)
+            continue;
+        timeline->jobs = alloc_grow(timeline->jobs, &timeline->job_capacity, ++timeline->job_count,
+                                    sizeof *timeline->jobs);
+        timeline->jobs[i] = (struct timeline_job){.from = now, .to = now, .is_running = true};
+        text_copy(timeline->jobs[i].id, JOB_ID_SIZE, running->name);
+    }
+}
+
+static void take_sample(struct replay *replay, const struct recorded *sample, bool is_coarse)
+{
+    struct timeline *timeline = replay->timeline;
+    double now = (double)sample->unix_ms / 1000;
+    timeline->first_stored = value_min_known(timeline->first_stored, now);
+    timeline->last_stored = now;
+    if (now <= timeline->to || !timeline->host[0])
+        text_copy(timeline->host, sizeof timeline->host, sample->report.host);
+    if (now < timeline->from || now > timeline->to)
+        return;
+
+    timeline->points = alloc_grow(timeline->points, &timeline->point_capacity, timeline->point_count + 1,
+                                  sizeof *timeline->points);
+    struct timeline_point *point = &timeline->points[timeline->point_count++];
+    point->unix_seconds = now;
+    point->window_seconds = value_or(window_seconds(&sample->window, TABLE_CPU_TIMES),
+                                     window_seconds(&sample->window, TABLE_MEMORY));
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        point->values[i] = gauges[i].read(&sample->window);
+
+    const struct memory *memory = sample_only(&sample->window.after, TABLE_MEMORY);
+    timeline->ram_bytes = value_max_known(timeline->ram_bytes, memory->total_bytes);
+
+    replay->samples++;
+    follow_findings(replay, sample, is_coarse, now - value_or(point->window_seconds, 0), now);
+    follow_jobs(timeline, &sample->window.after, now);
+}
+
+void timeline_note_trouble(struct timeline *timeline, const struct ring_reader *ring)
+{
+    timeline->damaged_files += ring->damaged_files;
+    timeline->newer_files += ring->newer_files + ring->newer_names;
+    timeline->error = ring->error ? ring->error : timeline->error;
+}
+
+void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to)
+{
+    const char *directory = config->values[CONFIG_STATE_DIR].text;
+    *timeline = (struct timeline){.from = from, .to = to, .first_stored = ABSENT, .last_stored = ABSENT};
+    struct replay replay = {.timeline = timeline, .config = config};
+    CLEANUP(playback_release)
+    struct playback *full = playback_new(directory, RING_FULL, (struct ring_position){0}, config->detectors);
+    CLEANUP(playback_release)
+    struct playback *coarse =
+        playback_new(directory, RING_COARSE, (struct ring_position){0}, config->detectors);
+
+    /* A coarse sample has the number of its full twin, and stands in wherever that is gone. */
+    const struct recorded *next_full = playback_next_sample(full),
+                          *next_coarse = playback_next_sample(coarse);
+    while (next_full || next_coarse) {
+        bool is_coarse = next_coarse && (!next_full || next_coarse->sequence < next_full->sequence);
+        take_sample(&replay, is_coarse ? next_coarse : next_full, is_coarse);
+        if (next_coarse && (is_coarse || next_coarse->sequence == next_full->sequence))
+            next_coarse = playback_next_sample(coarse);
+        if (!is_coarse)
+            next_full = playback_next_sample(full);
+    }
+    timeline_note_trouble(timeline, playback_ring(full));
+    timeline_note_trouble(timeline, playback_ring(coarse));
+    tracker_free(&replay.tracker);
+    report_free(&replay.latest);
+}
+
+double timeline_last_stored(const struct config *config)
+{
+    const char *directory = config->values[CONFIG_STATE_DIR].text;
+    struct ring_position start = {ring_newest_file(directory, RING_FULL, 1)};
+    CLEANUP(playback_release)
+    struct playback *playback = playback_new(directory, RING_FULL, start, config->detectors);
+    double last = ABSENT;
+    for (const struct recorded *sample; (sample = playback_next_sample(playback));)
+        last = (double)sample->unix_ms / 1000;
+    return last;
+}
+
+void timeline_free(struct timeline *timeline)
+{
+    free(timeline->points);
+    free(timeline->findings.items);
+    free(timeline->recorded.items);
+    free(timeline->jobs);
+    cleanups_free(&timeline->cleanups);
+    json_object_put(timeline->events);
+}

@@ -1,0 +1,44 @@
+/* InfluxDB's line protocol. Every value is a float, since a field can never change its type. */
+#include <nodelag/batch.h>
+
+#include <inttypes.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+/* The protocol has no way to write a backslash before a separator, so one that is not ours is written as ours
+ * are. */
+static void add_escaped(struct buffer *out, const char *text)
+{
+    while (*text) {
+        size_t plain = strcspn(text, ", =\\");
+        buffer_add(out, text, plain);
+        text += plain;
+        if (*text == '\\')
+            buffer_add_text(out, text[1] == 'x' ? "\\" : "\\x5c");
+        else if (*text)
+            buffer_add(out, (const char[]){'\\', *text}, 2);
+        text += *text != '\0';
+    }
+}
+
+static void add_series(struct batch *batch, const struct series *series)
+{
+    struct label_set tags = batch_labels(batch, series);
+    label_set_add(&tags, "host", batch_instance(batch));
+    if (!text_equal(batch_job(batch), "nodelag"))
+        label_set_add(&tags, "job", batch_job(batch));
+    label_set_sort(&tags);
+
+    buffer_printf(&batch->body, METRIC_PREFIX "%s", series->metric->name);
+    for (size_t i = 0; i < tags.count; i++) {
+        buffer_printf(&batch->body, ",%s=", tags.items[i].name);
+        add_escaped(&batch->body, tags.items[i].value);
+    }
+    buffer_printf(&batch->body, " value=%s %" PRId64 "000000\n", series->value, batch->unix_ms);
+}
+
+const struct batch_format format_influx = {
+    .headers = (const char *const[]){"Content-Type: text/plain; charset=utf-8", NULL},
+    .has_timestamps = true,
+    .add_series = add_series,
+};

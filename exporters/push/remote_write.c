@@ -1,0 +1,100 @@
+/* Prometheus's remote write 1.0. A series' key in the roster is its labels, sorted, each word ending in a
+ * NUL. */
+#include <nodelag/batch.h>
+
+#include "remote_write.pb-c.h"
+#include <nodelag/text.h>
+#include <snappy-c.h>
+#include <string.h>
+
+#define STALE_BITS UINT64_C(0x7ff0000000000002)
+
+static void add_series(struct batch *batch, const struct series *series)
+{
+    char name[128] = METRIC_PREFIX;
+    text_copy(name + strlen(METRIC_PREFIX), sizeof name - strlen(METRIC_PREFIX), series->metric->name);
+    struct label_set labels = batch_labels(batch, series);
+    label_set_add(&labels, "__name__", name);
+    label_set_add(&labels, "instance", batch_instance(batch));
+    label_set_add(&labels, "job", batch_job(batch));
+    label_set_sort(&labels);
+
+    buffer_clear(&batch->scratch);
+    for (size_t i = 0; i < labels.count; i++) {
+        buffer_add(&batch->scratch, labels.items[i].name, strlen(labels.items[i].name) + 1);
+        buffer_add(&batch->scratch, labels.items[i].value, strlen(labels.items[i].value) + 1);
+    }
+    roster_add_point(roster_enter(&batch->roster, &batch->scratch, batch->samples),
+                     (struct point){strtod(series->value, NULL), batch->unix_ms});
+}
+
+/* Without the marker, a finding that has ended would go on showing for five minutes. */
+static void end_sample(struct batch *batch)
+{
+    struct point stale = {.unix_ms = batch->unix_ms};
+    memcpy(&stale.value, &(uint64_t){STALE_BITS}, sizeof stale.value);
+    FOR_EACH_ROSTERED(entry, &batch->roster)
+        if ((*entry)->seen_in + 1 == batch->samples)
+            roster_add_point(*entry, stale);
+}
+
+/* Messages that follow each other are one message, so each series can be packed as a request of its own. */
+static void pack_series(const struct roster_entry *entry, struct buffer *out)
+{
+    enum {
+        MOST_LABELS = ARRAY_LENGTH(((struct label_set *)0)->items)
+    };
+    Remote__Label labels[MOST_LABELS], *label_list[MOST_LABELS];
+    Remote__Series series = REMOTE__SERIES__INIT;
+    for (char *word = entry->key.data; word < entry->key.data + entry->key.length; word += strlen(word) + 1) {
+        Remote__Label *label = label_list[series.n_labels] = &labels[series.n_labels];
+        remote__label__init(label);
+        label->name = word;
+        label->value = word += strlen(word) + 1;
+        series.n_labels++;
+    }
+    series.labels = label_list;
+
+    CLEANUP(alloc_release) Remote__Sample *samples = alloc_zeroed(entry->point_count * sizeof *samples);
+    CLEANUP(alloc_release)
+    Remote__Sample **sample_list = alloc_zeroed(entry->point_count * sizeof(Remote__Sample *));
+    for (size_t i = 0; i < entry->point_count; i++) {
+        remote__sample__init(sample_list[i] = &samples[i]);
+        memcpy(&samples[i].value, &entry->points[i].value,
+               sizeof(double)); /* the stale marker is a signalling NaN */
+        samples[i].unix_ms = entry->points[i].unix_ms;
+    }
+    series.samples = sample_list;
+    series.n_samples = entry->point_count;
+
+    Remote__Request request = REMOTE__REQUEST__INIT;
+    request.series = (Remote__Series *[]){&series};
+    request.n_series = 1;
+    buffer_commit(out, remote__request__pack(&request, (uint8_t *)buffer_reserve(
+                                                           out, remote__request__get_packed_size(&request))));
+}
+
+static void finish(struct batch *batch)
+{
+    struct buffer *message = &batch->scratch;
+    buffer_clear(message);
+    FOR_EACH_ROSTERED(entry, &batch->roster) {
+        if ((*entry)->point_count > 0)
+            pack_series(*entry, message);
+        (*entry)->point_count = 0;
+    }
+    roster_prune(&batch->roster, batch->samples);
+
+    size_t length = snappy_max_compressed_length(message->length);
+    snappy_compress(buffer_text(message), message->length, buffer_reserve(&batch->body, length), &length);
+    buffer_commit(&batch->body, length);
+}
+
+const struct batch_format format_remote_write = {
+    .headers = (const char *const[]){"Content-Type: application/x-protobuf", "Content-Encoding: snappy",
+                                     "X-Prometheus-Remote-Write-Version: 0.1.0", NULL},
+    .has_timestamps = true,
+    .add_series = add_series,
+    .end_sample = end_sample,
+    .finish = finish,
+};

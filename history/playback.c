@@ -1,0 +1,92 @@
+/* Reads the history back. */
+#include <nodelag/playback.h>
+
+#include "sample_reader.h"
+#include <json-c/json_tokener.h>
+#include <nodelag/gzip.h>
+
+#define LARGEST_EVENT_BYTES ((size_t)4 << 20)
+
+struct playback {
+    struct ring_reader ring;
+    const struct detector *const *detectors;
+    struct sample_reader samples;
+    bool has_sample;
+};
+
+/* Returns whether the record was a sample. */
+static bool take_record(struct playback *playback)
+{
+    struct ring_reader *ring = &playback->ring;
+    struct bytes in = bytes_of(&ring->record);
+    bool is_first = ring->position.records == 1;
+    bool makes_sense = is_first ? sample_reader_begin(&playback->samples, buffer_text(&ring->record))
+                                : sample_reader_add(&playback->samples, &in, playback->detectors);
+    if (!makes_sense) {
+        ring_abandon_file(ring);
+        playback->samples.is_new_boot = true; /* half a sample must not open the next window */
+    }
+    playback->has_sample = makes_sense && (playback->has_sample || !is_first);
+    return makes_sense && !is_first;
+}
+
+struct playback *playback_new(const char *state_directory, enum ring ring, struct ring_position position,
+                              const struct detector *const *detectors)
+{
+    struct playback *playback = alloc_zeroed(sizeof *playback);
+    playback->ring = ring_reader_at(state_directory, ring, position.file);
+    playback->detectors = detectors;
+    playback->ring.stays = true;
+    while (playback->ring.position.records < position.records && ring_read(&playback->ring))
+        if (ring != RING_EVENTS)
+            take_record(playback);
+    playback->ring.stays = false;
+    return playback;
+}
+
+void playback_release(struct playback **playback)
+{
+    if (!*playback)
+        return;
+    ring_reader_free(&(*playback)->ring);
+    sample_reader_free(&(*playback)->samples);
+    free(*playback);
+    *playback = NULL;
+}
+
+const struct recorded *playback_next_sample(struct playback *playback)
+{
+    while (ring_read(&playback->ring))
+        if (take_record(playback))
+            return &playback->samples.latest;
+    return NULL;
+}
+
+json_object *playback_next_event(struct playback *playback)
+{
+    while (ring_read(&playback->ring)) {
+        struct bytes in = bytes_of(&playback->ring.record);
+        bytes_take_number(&in);
+        CLEANUP(buffer_free) struct buffer text = {0};
+        json_object *event = gzip_unpack(in.at, (size_t)(in.end - in.at), LARGEST_EVENT_BYTES, &text) == 0
+                                 ? json_tokener_parse(buffer_text(&text))
+                                 : NULL;
+        double sequence = json_get_number(event, "sequence"),
+               unix_seconds = json_get_number(event, "unix_seconds");
+        if (sequence >= 0 && sequence < 0x1p53 && unix_seconds >= 0 && unix_seconds < 1e12)
+            return event;
+        json_object_put(event);
+        ring_abandon_file(&playback->ring);
+    }
+    return NULL;
+}
+
+const struct recorded *playback_latest_sample(const struct playback *playback)
+{
+    return playback->has_sample ? &playback->samples.latest : NULL;
+}
+
+const struct ring_reader *playback_ring(const struct playback *playback)
+{
+    return &playback->ring;
+}

@@ -1,0 +1,126 @@
+/* A sample as a record. docs/history.md gives the format. */
+#include "sample_writer.h"
+
+#include <nodelag/clock.h>
+#include <nodelag/columns.h>
+#include <nodelag/detector.h>
+#include <string.h>
+
+void sample_writer_begin(struct sample_writer *writer, struct buffer *out)
+{
+    writer->has_written = false;
+    writer->uptime = (struct cell){0};
+    buffer_printf(out, "%s\n", clock_boot_id().text);
+    FOR_EACH_STORED(stored) {
+        writer->tables[stored->table].age = writer->tables[stored->table].error = (struct cell){0};
+        cells_resize(&writer->tables[stored->table].cells, 0);
+        buffer_add_text(out, stored->name);
+        FOR_EACH_COLUMN(column, stored)
+            buffer_printf(out, " %s:%c", column->name, column->kind == COLUMN_TEXT ? 't' : 'n');
+        buffer_add_text(out, "\n");
+    }
+}
+
+/* Writes what is in the scratch buffer, unless `last` has the same. */
+static void put_if_changed(struct sample_writer *writer, struct buffer *last, struct buffer *out)
+{
+    const struct buffer *now = &writer->scratch;
+    if (writer->has_written && now->length == last->length &&
+        memcmp(buffer_text(now), buffer_text(last), now->length) == 0) {
+        bytes_put_number(out, 0);
+        return;
+    }
+    bytes_put_number(out, now->length + 1);
+    buffer_add(out, buffer_text(now), now->length);
+    buffer_clear(last);
+    buffer_add(last, buffer_text(now), now->length);
+}
+
+static void describe_shape(const struct stored_table *stored, const struct sample *sample, struct buffer *out)
+{
+    bool has_id = table_layout(stored->table)->id_label;
+    buffer_clear(out);
+    bytes_put_number(out, sample->tables[stored->table].count);
+    FOR_EACH_ROW(void, row, sample, stored->table) {
+        bytes_put_number(out, has_id ? (uint32_t) * (const int *)row : 0);
+        FOR_EACH_COLUMN(column, stored)
+            if (column->kind == COLUMN_TEXT)
+                bytes_put_text(out, row_text(row, column->offset));
+    }
+}
+
+static void add_words(struct buffer *out, const char *const *words)
+{
+    for (; *words; words++)
+        buffer_add_text(out, *words);
+}
+
+static void describe_findings(const struct report *report, struct buffer *out)
+{
+    buffer_clear(out);
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
+        add_words(out, (const char *[]){"finding ", finding->detector->id, " ",
+                                        severity_name(finding->severity), " ", finding->subject, "\n", NULL});
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count) {
+        const char flags[] = {' ', (char)('0' + coverage->checked + (coverage->unchecked_reason[0] ? 2 : 0)),
+                              '\n', '\0'};
+        add_words(out, (const char *[]){"cause ", coverage->detector->id, flags, NULL});
+    }
+}
+
+static double microseconds(int64_t ns)
+{
+    int64_t whole = ns / 1000;
+    return ns == TIME_UNKNOWN ? ABSENT : (double)whole;
+}
+
+static void put_numbers(struct sample_writer *writer, const struct stored_table *stored,
+                        const struct sample *sample, struct cell_writer *numbers)
+{
+    const struct table *table = &sample->tables[stored->table];
+    struct cells *cells = &writer->tables[stored->table].cells;
+    cell_write(numbers, &writer->tables[stored->table].age,
+               microseconds(sample->uptime_ns) - microseconds(table->read_ns));
+    cell_write(numbers, &writer->tables[stored->table].error, -table->error);
+
+    size_t columns = 0, at = 0, row_size = table_layout(stored->table)->row_size;
+    FOR_EACH_COLUMN(column, stored)
+        columns += column->kind != COLUMN_TEXT;
+    cells_resize(cells, columns * table->count);
+    FOR_EACH_COLUMN(column, stored) {
+        for (size_t i = 0; column->kind != COLUMN_TEXT && i < table->count; i++) {
+            const char *field = (const char *)table->rows + i * row_size + column->offset;
+            cell_write(numbers, &cells->items[at++],
+                       column->kind == COLUMN_TIME ? microseconds(*(const int64_t *)field)
+                                                   : row_read(field, 0));
+        }
+    }
+}
+
+void sample_writer_add(struct sample_writer *writer, const struct sample *sample, const struct report *report,
+                       struct buffer *out)
+{
+    FOR_EACH_STORED(stored) {
+        describe_shape(stored, sample, &writer->scratch);
+        put_if_changed(writer, &writer->tables[stored->table].shape, out);
+    }
+    describe_findings(report, &writer->scratch);
+    put_if_changed(writer, &writer->findings, out);
+    writer->has_written = true;
+
+    struct cell_writer numbers = {.out = out};
+    cell_write(&numbers, &writer->uptime, microseconds(sample->uptime_ns));
+    FOR_EACH_STORED(stored)
+        put_numbers(writer, stored, sample, &numbers);
+    cell_writer_finish(&numbers);
+}
+
+void sample_writer_free(struct sample_writer *writer)
+{
+    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
+        buffer_free(&writer->tables[table].shape);
+        cells_free(&writer->tables[table].cells);
+    }
+    buffer_free(&writer->findings);
+    buffer_free(&writer->scratch);
+}

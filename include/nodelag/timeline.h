@@ -1,0 +1,64 @@
+/* A stretch of a node's history, ready to be shown. Times are in seconds since 1970. */
+#pragma once
+
+#include <nodelag/cleanup.h>
+#include <nodelag/config.h>
+#include <nodelag/gauges.h>
+
+struct timeline_point {
+    double unix_seconds, window_seconds;
+    double values[GAUGE_COUNT];
+};
+
+struct episode {
+    struct finding finding;      /* at its worst */
+    double from, first_seen, to; /* the first two are the ends of its first window */
+    size_t held_at;              /* the number of the last sample that it was held in */
+};
+
+struct episodes {
+    struct episode *items;
+    size_t count, capacity;
+};
+
+#define FOR_EACH_EPISODE(item, list) FOR_EACH_ITEM(const struct episode, item, (list)->items, (list)->count)
+
+struct timeline_job {
+    char id[JOB_ID_SIZE];
+    double from, to;
+    bool is_running;     /* in the last sample that is stored */
+    json_object *report; /* NULL if it has not ended, or its end is no longer stored */
+};
+
+struct timeline {
+    double from, to;
+    double first_stored, last_stored; /* absent if there is no sample at all */
+    char host[NAME_SIZE];
+    double ram_bytes;
+
+    struct timeline_point *points;
+    size_t point_count, point_capacity;
+    struct episodes findings, recorded;
+    struct timeline_job *jobs;
+    size_t job_count, job_capacity;
+    struct cleanups cleanups;
+
+    json_object *events; /* which the recorded findings borrow from */
+    size_t damaged_files, newer_files;
+    int error; /* why a part could not be opened, or 0 */
+};
+
+#define FOR_EACH_POINT(item, timeline) \
+    FOR_EACH_ITEM(const struct timeline_point, item, (timeline)->points, (timeline)->point_count)
+#define FOR_EACH_TIMED_JOB(item, timeline) \
+    FOR_EACH_ITEM(const struct timeline_job, item, (timeline)->jobs, (timeline)->job_count)
+
+/* The time of the last sample in the state directory, or ABSENT. */
+double timeline_last_stored(const struct config *config);
+
+/* Reads the samples, and runs the node's detectors on them again. */
+void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to);
+
+struct ring_reader;
+void timeline_note_trouble(struct timeline *timeline, const struct ring_reader *ring);
+void timeline_free(struct timeline *timeline);

@@ -1,0 +1,237 @@
+/* What a target has not had yet. */
+#include "backlog.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <nodelag/clock.h>
+#include <nodelag/detectors.h>
+#include <string.h>
+#include <unistd.h>
+
+#define MOST_VALUES 20000
+#define MOST_EVENTS 100
+#define LONGEST_GAP_MS (5 * 60 * 1000)
+#define REMOTE_WRITE_MAX_AGE_SECONDS 3600 /* how far Prometheus reaches back from its newest sample */
+#define LEAST_FRESH_SECONDS 60
+
+bool backlog_host(const char *state_directory, char host[NAME_SIZE])
+{
+    struct ring_position start = {ring_newest_file(state_directory, RING_FULL, 0)};
+    CLEANUP(playback_release)
+    struct playback *playback = playback_new(state_directory, RING_FULL, start, detectors);
+    const struct recorded *sample = playback_next_sample(playback);
+    char own[HOST_NAME_MAX + 1] = "";
+    if (sample)
+        text_copy(host, NAME_SIZE, sample->report.host);
+    else if (gethostname(own, sizeof own - 1) == 0)
+        text_escape(host, NAME_SIZE, own, strlen(own));
+    return sample;
+}
+
+static double max_age_of(const struct setting_value *target, const struct batch *batch)
+{
+    /* Without a timestamp, an old sample would pass for the present. */
+    if (!batch->format->has_timestamps)
+        return LEAST_FRESH_SECONDS + 2 * batch->period_seconds;
+    if (target[TARGET_MAX_AGE].number > 0)
+        return target[TARGET_MAX_AGE].number;
+    return target[TARGET_FORMAT].number == FORMAT_REMOTE_WRITE ? REMOTE_WRITE_MAX_AGE_SECONDS : INFINITY;
+}
+
+int backlog_open(struct backlog *backlog, const struct config *config, const struct setting_value *target,
+                 int folder)
+{
+    *backlog = (struct backlog){.state_directory = config->values[CONFIG_STATE_DIR].text, .folder = folder};
+    struct batch *batch = &backlog->batch;
+    struct cursor *cursor = &backlog->cursor;
+    batch_init(batch, target, config->values[CONFIG_INTERVAL].number);
+    backlog->max_age_seconds = max_age_of(target, batch);
+    if (cursor_load(folder, target_name(target), cursor) == -EPROTO)
+        return -EPROTO;
+
+    /* A name that is given to another kind of target starts afresh. */
+    if (cursor->target_format != target[TARGET_FORMAT].number)
+        *cursor = (struct cursor){target[TARGET_FORMAT].number, .sequence = ABSENT, .newest_unix_ms = ABSENT,
+                                  .counts = cursor->counts};
+    struct ring_position start = {(uint64_t)cursor->file, (uint64_t)cursor->records};
+    if (!batch->format->has_timestamps)
+        start = (struct ring_position){ring_newest_file(backlog->state_directory, RING_FULL, 0)};
+    backlog->playback = playback_new(backlog->state_directory,
+                                     batch->format->takes_events ? RING_EVENTS : RING_FULL, start, detectors);
+
+    /* The last that was sent shows which series the next one ends. */
+    const struct recorded *sent = playback_latest_sample(backlog->playback);
+    if (sent) {
+        batch_add_sample(batch, sent->unix_ms, &sent->window.after, &sent->report);
+        batch_finish(batch);
+        batch_clear(batch);
+    }
+    return 0;
+}
+
+/* Returns whether `held` has the next. */
+static bool peek(struct backlog *backlog)
+{
+    struct parcel *held = &backlog->held;
+    if (backlog->has_held)
+        return true;
+    json_object_put(held->event);
+    *held = (struct parcel){0};
+    if (backlog->batch.format->takes_events && (held->event = playback_next_event(backlog->playback))) {
+        held->sequence = json_get_number(held->event, "sequence");
+        held->unix_ms = json_get_number(held->event, "unix_seconds") * 1000;
+    } else if (!backlog->batch.format->takes_events &&
+               (held->sample = playback_next_sample(backlog->playback))) {
+        held->sequence = (double)held->sample->sequence;
+        held->unix_ms = (double)held->sample->unix_ms;
+    }
+    held->after = playback_ring(backlog->playback)->position;
+    return backlog->has_held = held->event || held->sample;
+}
+
+static bool is_too_old(const struct backlog *backlog, const struct parcel *parcel)
+{
+    return clock_seconds(CLOCK_REALTIME) - parcel->unix_ms / 1000 > backlog->max_age_seconds;
+}
+
+static void move_cursor(struct cursor *cursor, const struct parcel *parcel)
+{
+    cursor->file = (double)parcel->after.file;
+    cursor->records = (double)parcel->after.records;
+    cursor->sequence = parcel->sequence;
+    cursor->in_flight = 0;
+}
+
+/* What was too old already when the target was first configured is no loss. */
+static void skip_lost(struct backlog *backlog)
+{
+    struct cursor *cursor = &backlog->cursor;
+    for (; peek(backlog); backlog->has_held = false) {
+        double missing = backlog->held.sequence - cursor->sequence - 1;
+        if (missing > 0) {
+            cursor->counts.lost += missing;
+            cursor->sequence += missing;
+            cursor->in_flight = 0;
+        }
+        if (!is_too_old(backlog, &backlog->held))
+            return;
+        if (value_known(cursor->sequence)) {
+            cursor->counts.lost++;
+            move_cursor(cursor, &backlog->held);
+        }
+    }
+}
+
+/* A server refuses a request as a whole, so samples that it may not want are kept apart from the rest. */
+static bool belongs_in_batch(const struct backlog *backlog)
+{
+    const struct parcel *last = &backlog->last, *next = &backlog->held;
+    double newest_ms = backlog->cursor.newest_unix_ms;
+    if ((double)backlog->count == backlog->cursor.in_flight || next->sequence != last->sequence + 1)
+        return false;
+    if (next->event)
+        return backlog->count < MOST_EVENTS;
+    return backlog->batch.values + backlog->batch.values / backlog->count <= MOST_VALUES &&
+           next->unix_ms > last->unix_ms && next->unix_ms - last->unix_ms <= LONGEST_GAP_MS &&
+           !(last->unix_ms <= newest_ms && next->unix_ms > newest_ms);
+}
+
+static void take_held(struct backlog *backlog)
+{
+    const struct parcel *held = &backlog->held;
+    if (held->event)
+        batch_add_event(&backlog->batch, held->event);
+    else
+        batch_add_sample(&backlog->batch, held->sample->unix_ms, &held->sample->window.after,
+                         &held->sample->report);
+    backlog->last = *held;
+    backlog->has_held = false;
+    backlog->count++;
+}
+
+static void gather_in_order(struct backlog *backlog)
+{
+    struct cursor *cursor = &backlog->cursor;
+    if (backlog->count > 0 && is_too_old(backlog, &backlog->last))
+        backlog_settle(backlog, false);
+    backlog->is_in_doubt = backlog->count > 0;
+    if (backlog->count > 0)
+        return;
+
+    double lost = cursor->counts.lost;
+    skip_lost(backlog);
+    if (!peek(backlog)) {
+        if (cursor->counts.lost > lost)
+            backlog_save(backlog);
+        return;
+    }
+    /* From here on, whatever is skipped is a loss. */
+    cursor->sequence = value_or(cursor->sequence, backlog->held.sequence - 1);
+    if (cursor->file == 0) {
+        cursor->file = (double)backlog->held.after.file;
+        cursor->records = (double)backlog->held.after.records - 1;
+    }
+    if (backlog->held.event)
+        backlog_host(backlog->state_directory, backlog->batch.host);
+    do
+        take_held(backlog);
+    while (peek(backlog) && belongs_in_batch(backlog));
+    batch_finish(&backlog->batch);
+
+    /* With more added to it, a batch that had arrived would be refused together with what is new. */
+    backlog->is_in_doubt = cursor->in_flight > 0;
+    cursor->in_flight = (double)backlog->count;
+    backlog_save(backlog);
+}
+
+static void gather_latest(struct backlog *backlog)
+{
+    bool is_wanted = backlog->count > 0;
+    while (playback_next_sample(backlog->playback))
+        is_wanted = true;
+    batch_clear(&backlog->batch);
+    backlog->count = 0;
+    const struct recorded *latest = playback_latest_sample(backlog->playback);
+    if (!is_wanted || !latest)
+        return;
+    backlog->held = (struct parcel){(double)latest->sequence, (double)latest->unix_ms, .sample = latest};
+    if (is_too_old(backlog, &backlog->held))
+        return;
+    take_held(backlog);
+    batch_finish(&backlog->batch);
+}
+
+bool backlog_prepare(struct backlog *backlog)
+{
+    if (backlog->batch.format->has_timestamps)
+        gather_in_order(backlog);
+    else
+        gather_latest(backlog);
+    return backlog->count > 0;
+}
+
+void backlog_settle(struct backlog *backlog, bool was_taken)
+{
+    struct cursor *cursor = &backlog->cursor;
+    *(was_taken ? &cursor->counts.sent : &cursor->counts.lost) += (double)backlog->count;
+    move_cursor(cursor, &backlog->last);
+    if (was_taken)
+        cursor->newest_unix_ms = value_max_known(cursor->newest_unix_ms, backlog->last.unix_ms);
+    batch_clear(&backlog->batch);
+    backlog->count = 0;
+    backlog_save(backlog);
+}
+
+/* On a full disk delivery goes on, and only a restart would repeat some of it. */
+void backlog_save(const struct backlog *backlog)
+{
+    if (backlog->folder >= 0)
+        cursor_save(backlog->folder, &backlog->cursor);
+}
+
+void backlog_free(struct backlog *backlog)
+{
+    json_object_put(backlog->held.event);
+    playback_release(&backlog->playback);
+    batch_free(&backlog->batch);
+}

@@ -1,0 +1,45 @@
+/* What a target has not had yet: the history beyond its cursor, cut into batches. */
+#pragma once
+
+#include <nodelag/batch.h>
+#include <nodelag/cursor.h>
+#include <nodelag/playback.h>
+
+/* A sample or an event. */
+struct parcel {
+    double sequence, unix_ms;
+    struct ring_position after;
+    const struct recorded *sample;
+    json_object *event;
+};
+
+struct backlog {
+    const char *state_directory;
+    int folder; /* of the cursors; -1 keeps none */
+    double max_age_seconds;
+    struct batch batch;
+    struct cursor cursor;
+    struct playback *playback;
+
+    struct parcel held; /* read, and for the next batch */
+    bool has_held;
+    struct parcel last; /* of the batch; its contents are gone */
+    size_t count;       /* in the batch, or 0 if there is none */
+    bool is_in_doubt;   /* the target may have had this very batch */
+};
+
+/* Gives -EPROTO for a cursor of a newer version, and must be freed even so. */
+int backlog_open(struct backlog *backlog, const struct config *config, const struct setting_value *target,
+                 int folder);
+
+/* Makes sure of a batch, if there is anything to send. One that has failed is kept as it is while it can be.
+ */
+bool backlog_prepare(struct backlog *backlog);
+
+/* The batch is done with: it was taken, or is lost. */
+void backlog_settle(struct backlog *backlog, bool was_taken);
+void backlog_save(const struct backlog *backlog);
+void backlog_free(struct backlog *backlog);
+
+/* The node's name by the history, or else by the kernel. Returns whether there is a history. */
+bool backlog_host(const char *state_directory, char host[NAME_SIZE]);

@@ -1,0 +1,220 @@
+/* nodelag-push, which `nodelag push` becomes. libcurl, DNS, TLS and secrets are in this program only. */
+#include "courier.h"
+
+#include <curl/curl.h>
+#include <errno.h>
+#include <nodelag/clock.h>
+#include <nodelag/detectors.h>
+#include <nodelag/files.h>
+#include <nodelag/options.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define EXIT_TROUBLE 3 /* as nodelag's */
+#define STOP_PATIENCE_NS (5 * NS_PER_SECOND)
+
+struct arguments {
+    struct config_options config;
+    bool once, json;
+};
+
+#define OPTION(name, argument, field) \
+    (&(const struct option_spec){name, argument, "", offsetof(struct arguments, field)})
+
+/* `nodelag push --help` describes them. */
+static const struct option_spec *const specs[] = {
+    OPTION("once", NULL, once),
+    OPTION("json", NULL, json),
+    OPTION("config", "FILE", config.path),
+    OPTION("state-dir", "DIR", config.values[CONFIG_STATE_DIR]),
+    NULL,
+};
+
+static bool is_ours(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && status.st_uid == geteuid();
+}
+
+/* Returns the locked folder of the cursors. A trial keeps out of one that is not its own user's. */
+static int claim_cursors(const char *state_directory, bool once)
+{
+    umask(022); /* the daemon reads the counters */
+    CLEANUP(fd_release)
+    int folder =
+        files_open_folder(state_directory, CURSOR_FOLDER, !once || is_ours(state_directory) ? 0750 : 0);
+    struct stat status;
+    if (folder < 0)
+        return folder;
+    if (fstat(folder, &status) < 0 || status.st_uid != geteuid())
+        return -EACCES;
+    if (flock(folder, LOCK_EX | LOCK_NB) < 0)
+        return -errno;
+    int claimed = folder;
+    folder = -1;
+    return claimed;
+}
+
+struct crew {
+    struct courier *couriers;
+    size_t count;
+    int stop_fd;
+};
+
+static int start_crew(struct crew *crew, const struct config *config, int folder, void *(*routine)(void *))
+{
+    *crew = (struct crew){alloc_zeroed(config->target_count * sizeof *crew->couriers), 0,
+                          eventfd(0, EFD_CLOEXEC)};
+    for (size_t i = 0; i < config->target_count; i++) {
+        struct courier *courier = &crew->couriers[crew->count];
+        const struct setting_value *target = config_target(config, i);
+        int error = -courier_init(courier, config, target, folder, crew->stop_fd);
+        if (error == 0 &&
+            (error = crew->stop_fd < 0 ? EMFILE : pthread_create(&courier->thread, NULL, routine, courier)) ==
+                0) {
+            crew->count++;
+            continue;
+        }
+        push_log("%s: left out: %s", target_name(target),
+                 error == EPROTO ? "its cursor was written by a newer nodelag" : strerror(error));
+        courier_free(courier);
+    }
+    return crew->count == config->target_count ? 0 : -EINVAL;
+}
+
+static void free_crew(struct crew *crew)
+{
+    FOR_EACH_ITEM(struct courier, courier, crew->couriers, crew->count)
+        courier_free(courier);
+    free(crew->couriers);
+    fd_release(&crew->stop_fd);
+}
+
+static int try_once(const struct config *config, int folder, bool as_json)
+{
+    CLEANUP(free_crew) struct crew crew;
+    bool all_took = start_crew(&crew, config, folder, courier_try_once) == 0;
+    CLEANUP(json_release) json_object *document = json_new_document();
+    json_object *list = json_add_array(document, "targets");
+    FOR_EACH_ITEM(struct courier, courier, crew.couriers, crew.count) {
+        pthread_join(courier->thread, NULL);
+        bool took = courier->delivery.outcome == DELIVERY_TAKEN;
+        bool is_udp = courier->target[TARGET_FORMAT].number == FORMAT_GANGLIA;
+        const char *message = !took    ? courier->delivery.why
+                              : is_udp ? "sent, though UDP cannot tell whether it arrived"
+                                       : "delivered";
+        json_object *entry = json_add_object(list, NULL);
+        json_add_text(entry, "name", target_name(courier->target));
+        json_add_bool(entry, "ok", took);
+        json_add_text(entry, "message", message);
+        if (!as_json)
+            printf("%s: %s: %s\n", target_name(courier->target), took ? "ok" : "FAILED", message);
+        all_took &= took;
+    }
+    if (as_json)
+        puts(json_text(document));
+    return all_took ? EXIT_SUCCESS : EXIT_FAILURE;
+}
+
+/* Returns whether to start again with the new settings. */
+static bool await_signal(const sigset_t *signals, const struct config_options *options)
+{
+    for (int number; sigwait(signals, &number) == 0 && number == SIGHUP;) {
+        struct config config;
+        struct config_error error;
+        if (config_assemble(&config, detectors, options, &error) == 0) {
+            config_free(&config);
+            return true;
+        }
+        push_log("%s; keeping the old settings", error.text);
+    }
+    return false;
+}
+
+/* A thread that waits for DNS cannot be ended, so a reload replaces the whole process. */
+static int serve(const struct config *config, int folder, const sigset_t *signals,
+                 const struct arguments *arguments, char **argv)
+{
+    struct crew crew;
+    start_crew(&crew, config, folder, courier_serve);
+    push_log("delivering to %zu target%s", crew.count, units_plural((double)crew.count));
+    bool reloads = await_signal(signals, &arguments->config), all_ended = true;
+
+    eventfd_write(crew.stop_fd, 1);
+    const struct timespec until = clock_timespec(clock_ns(CLOCK_REALTIME) + STOP_PATIENCE_NS);
+    FOR_EACH_ITEM(struct courier, courier, crew.couriers, crew.count)
+        all_ended &= pthread_timedjoin_np(courier->thread, NULL, &until) == 0;
+    if (reloads) {
+        execvp(argv[0], argv);
+        push_log("cannot start again: %s", strerror(errno));
+    }
+    if (!all_ended)
+        _exit(reloads ? EXIT_FAILURE : EXIT_SUCCESS);
+    free_crew(&crew);
+    return reloads ? EXIT_FAILURE : EXIT_SUCCESS;
+}
+
+static int run(const struct config *config, const sigset_t *signals, const struct arguments *arguments,
+               char **argv)
+{
+    const char *directory = config->values[CONFIG_STATE_DIR].text;
+    if (config->target_count == 0) {
+        push_log("there is no [push.NAME] in the configuration; see nodelag.conf(5)");
+        return arguments->once ? EXIT_TROUBLE : EXIT_SUCCESS;
+    }
+    if (config->values[CONFIG_HISTORY_SIZE].number == 0)
+        push_log("[history] size is 0, so the daemon leaves nothing to push");
+
+    CLEANUP(fd_release) int folder = claim_cursors(directory, arguments->once);
+    if (folder < 0 && !arguments->once) {
+        push_log("cannot use %s/" CURSOR_FOLDER ": %s", text_escaped(directory).text,
+                 folder == -EWOULDBLOCK ? "another pusher has it"
+                 : folder == -EACCES    ? "it is another user's"
+                                        : strerror(-folder));
+        return EXIT_FAILURE;
+    }
+    if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
+        push_log("cannot start libcurl");
+        return EXIT_FAILURE;
+    }
+    int status = arguments->once ? try_once(config, folder, arguments->json)
+                                 : serve(config, folder, signals, arguments, argv);
+    curl_global_cleanup();
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    struct arguments arguments = {0};
+    struct options_error usage;
+    int first = options_parse(argc, argv, specs, true, &arguments, &usage);
+    if (first != argc) {
+        push_log("%s; see 'nodelag push --help'", first < 0 ? usage.text : "only options are taken");
+        return EXIT_TROUBLE;
+    }
+
+    sigset_t signals;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGTERM);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGHUP);
+    if (!arguments.once)
+        sigprocmask(SIG_BLOCK, &signals, NULL);
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    files_raise_limit();
+
+    struct config config;
+    struct config_error error;
+    if (config_assemble(&config, detectors, &arguments.config, &error) < 0) {
+        push_log("%s", error.text);
+        return EXIT_TROUBLE;
+    }
+    int status = run(&config, &signals, &arguments, argv);
+    config_free(&config);
+    return status;
+}
