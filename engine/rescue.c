@@ -30,13 +30,14 @@ static bool has_allocated(const struct workload *job, const struct sample *sampl
 void rescue_observe(struct rescue *rescue, const struct report *report, const struct workload *job,
                     const struct sample *sample)
 {
-    rescue->is_harmed = has_curable_harm(report);
-    rescue->harmed_samples += rescue->is_harmed && rescue->harmed_samples < SUSTAINED_SAMPLES;
-    if (!rescue->is_harmed && !has_allocated(job, sample))
+    bool is_harmed = has_curable_harm(report);
+    rescue->was_harmed |= is_harmed;
+    rescue->harmed_samples += is_harmed && rescue->harmed_samples < SUSTAINED_SAMPLES;
+    if (!is_harmed && !has_allocated(job, sample))
         return;
     rescue->may_go_ahead = true;
     if (rescue->awaits_proof)
-        rescue->relapses = rescue->is_harmed ? rescue->relapses + 1 : 0;
+        rescue->relapses = is_harmed ? rescue->relapses + 1 : 0;
     rescue->awaits_proof = false;
     rescue->has_given_up |= rescue->relapses >= MOST_RELAPSES;
 }
@@ -48,12 +49,13 @@ bool rescue_is_wanted(const struct rescue *rescue)
 
 void rescue_note_request(struct rescue *rescue)
 {
-    rescue->went_ahead = !rescue->is_harmed;
+    rescue->went_ahead = !rescue->was_harmed;
 }
 
 void rescue_note_cleanup(struct rescue *rescue, const struct cleanup *cleanup)
 {
     rescue->may_go_ahead &= !rescue->went_ahead;
+    rescue->was_harmed = false;
     rescue->awaits_proof = true;
     rescue->has_given_up |= cleanup_freed_too_little(cleanup);
 }

@@ -21,7 +21,7 @@ bool clean_plan_make(struct clean_plan *plan, const struct sample *sample, const
 struct rescue {
     unsigned harmed_samples;
     unsigned relapses; /* clean-ups in a row after which the next allocation spilled all the same */
-    bool is_harmed;    /* in the latest sample */
+    bool was_harmed;   /* since the last clean-up */
     bool may_go_ahead; /* it has allocated since we last cleaned ahead of that */
     bool went_ahead, awaits_proof, has_given_up;
 };
