@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Bash completion for nodelag and nodelagd. Commands, options and findings come from the programs themselves.
+# Bash completion for nodelag and nodelagd. What it offers comes from the programs' own output.
 
 _nodelag_offer() {
     mapfile -t COMPREPLY < <(compgen -W "$1" -- "$cur")
@@ -15,6 +15,11 @@ _nodelag_findings() {
     "$program" explain --config /dev/null 2>/dev/null | awk '/^[a-z_]+  / { print $1 }'
 }
 
+# "The schedulers are slurm, flux and generic."
+_nodelag_schedulers() {
+    tr '\n' ' ' <<<"$help" | sed -nE 's/.*The schedulers are ([^.]*)\..*/\1/; T; s/,| and / /gp'
+}
+
 # What --help calls the value of this option, such as FILE, or nothing if it takes none.
 _nodelag_value_name() {
     local pattern=$'\n  (-., )?'"$1 ([^ ]+)"
@@ -23,7 +28,7 @@ _nodelag_value_name() {
 
 _nodelag_complete_value() {
     case $1:$(_nodelag_value_name "$1") in
-    --scheduler:*) _nodelag_offer 'slurm openpbs torque lsf gridengine flux generic nhc' ;;
+    --scheduler:*) _nodelag_offer "$(_nodelag_schedulers)" ;;
     *:IDS) _nodelag_offer_item "node $(_nodelag_findings)" ;;
     *:DIR) _filedir -d ;;
     *:FILE) _filedir ;;
@@ -34,7 +39,7 @@ _nodelag_complete_value() {
 _nodelag_complete_operand() {
     case $1:$2 in
     explain:0) _nodelag_offer "$(_nodelag_findings)" ;;
-    hook:0) _nodelag_offer 'prolog epilog task-epilog health' ;;
+    hook:0) _nodelag_offer "$(awk 'NR == 1 { gsub(/\|/, " ", $4); print $4 }' <<<"$help")" ;;
     capture:0) _filedir -d ;;
     esac
 }

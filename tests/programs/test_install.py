@@ -1,14 +1,20 @@
-"""`meson install`, and the unit that it installs."""
+"""`meson install`, and the units and the bash completion that it installs."""
 
 import os
+import re
+import shlex
 from pathlib import Path
 
 import pytest
+
+from prerequisites import require
 
 from .support.command import execute, output_of
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD_SECONDS = 600
+UNITS = ("nodelagd.service", "nodelag-clean.socket", "nodelag-clean@.service")
+BASH_COMPLETION = Path("/usr/share/bash-completion/bash_completion")
 
 
 class Installation:
@@ -43,7 +49,10 @@ def test_everything_goes_below_destdir(installation, tmp_path):
     prefix, config = below(tmp_path, installation.prefix), below(tmp_path, installation.config)
     files = {path for path in tmp_path.rglob("*") if path.is_file()}
     assert files >= {config} | {prefix / name for name in (
-        "bin/nodelag", "sbin/nodelagd", "lib/systemd/system/nodelagd.service", "lib/sysusers.d/nodelag.conf",
+        "bin/nodelag", "sbin/nodelagd", "sbin/nodelag-clean",
+        *(f"lib/systemd/system/{unit}" for unit in UNITS),
+        "lib/sysusers.d/nodelag.conf", "lib/tmpfiles.d/nodelag.conf", "share/nodelag/hooks/slurm/prolog",
+        "share/bash-completion/completions/nodelag", "share/man/man8/nodelag-clean.8",
         "share/man/man1/nodelag.1", "share/man/man5/nodelag.conf.5", "share/man/man8/nodelagd.8")}
     assert [path for path in files if prefix not in path.parents and config.parent not in path.parents] == []
     assert config.read_text() == (REPOSITORY / "etc/nodelag.conf").read_text()
@@ -75,10 +84,85 @@ def test_the_installed_command_reads_sysconfdir_where_all_is_optional(installati
     assert output_of(nodelag, "config") == output_of(nodelag, "config", "--config", os.devnull)
 
 
-def test_systemd_accepts_the_unit(installation):
+def test_systemd_accepts_the_units(installation):
     installation.install()
-    result = execute("systemd-analyze", "verify", installation.prefix / "lib/systemd/system/nodelagd.service",
-                     env={"MANPATH": f"{installation.prefix}/share/man"})
+    units = [installation.prefix / "lib/systemd/system" / unit for unit in UNITS]
+    result = execute("systemd-analyze", "verify", *units, env={"MANPATH": f"{installation.prefix}/share/man"})
     # It also reports on the machine's own units, and exits with 0 on a key that it does not know.
     assert [line for line in result.stderr.splitlines() if "nodelag" in line] == []
     assert result.returncode == 0
+
+
+@pytest.fixture(scope="module")
+def complete(installation, tmp_path_factory):
+    """What Tab offers at the end of a line, in a folder that holds a `file` and a `folder`."""
+    require(BASH_COMPLETION.is_file(), "this needs bash-completion; run 'tools/packages programs'")
+    installation.install()
+    directory, prefix = tmp_path_factory.mktemp("completion"), installation.prefix
+    (directory / "file").touch()
+    (directory / "folder").mkdir()
+
+    def offers(line):
+        words = re.findall(r"=|[^= ]+", line) + [""] * line.endswith(" ")
+        script = f"""
+            . {BASH_COMPLETION}
+            __load_completion {words[0]}
+            compopt() {{ :; }}  # it works only under readline
+            complete -W 'wrapped' mpirun
+            COMP_LINE={shlex.quote(line)} COMP_POINT={len(line)}
+            COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}
+            read -r _ _ function _ < <(complete -p {words[0]})
+            $function
+            printf '%s\\n' "${{COMPREPLY[@]}}"
+        """
+        result = execute("bash", "-c", script, cwd=directory, env={
+            "XDG_DATA_DIRS": f"{prefix}/share", "PATH": f"{prefix}/bin:{prefix}/sbin:{os.environ['PATH']}"})
+        assert result.stderr == ""
+        return set(result.stdout.split())
+
+    return offers
+
+
+@pytest.mark.parametrize("line, wanted", [
+    ("nodelag c", {"capture", "check", "clean", "config"}),
+    ("nodelag --v", {"--version"}),
+    ("nodelag check --d", {"--duration"}),
+    ("nodelag check --verb", {"--verbose"}),
+    ("nodelag clean --f", {"--force"}),
+    ("nodelag check --duration ", set()),
+    ("nodelag check --root f", {"folder"}),
+    ("nodelag check --config f", {"file", "folder"}),
+    ("nodelag check --config=fi", {"file"}),
+    ("nodelag check --fail-on no", {"node"}),
+    ("nodelag check --fail-on swapping,cache", {"swapping,cache_bloat"}),
+    ("nodelag capture ", {"folder"}),
+    ("nodelag explain --json --config file dentry", {"dentry_bloat"}),
+    ("nodelag explain swapping ", set()),
+    ("nodelag hook --scheduler slurm pro", {"prolog"}),
+    ("nodelag hook prolog --scheduler=sl", {"slurm"}),
+    ("nodelag hook prolog -- --s", set()),
+    ("nodelag run --rep", {"--report"}),
+    ("nodelag run -- nodelag-cl", {"nodelag-clean"}),
+    ("nodelag run --report file mpirun ", {"wrapped"}),
+    ("nodelag run --report=file -- mpirun -n ", {"wrapped"}),
+    ("nodelag nonsense --", set()),
+    ("nodelagd --l", {"--listen"}),
+    ("nodelagd --state-dir f", {"folder"}),
+])
+def test_completion(complete, line, wanted):
+    assert complete(line) == wanted
+
+
+def test_completion_offers_every_finding(complete, cli):
+    assert complete("nodelag explain ") == {finding["id"] for finding in cli.json("explain")["findings"]}
+
+
+def test_completion_offers_the_documented_hooks_and_schedulers(complete):
+    hooks, _, adapters = (REPOSITORY / "docs/hooks.md").read_text().partition("\n## Adapters\n")
+
+    def first_column(text):
+        table = re.search(r"(^\|.*\n)+", text, re.MULTILINE)[0]
+        return set(re.findall(r"^\| `([a-z-]+)` \|", table, re.MULTILINE))
+
+    assert complete("nodelag hook ") == first_column(hooks)
+    assert complete("nodelag hook health --scheduler ") == first_column(adapters) | {"nhc"}
