@@ -1,0 +1,13 @@
+"""The deployment guide's own lines, so that what is tested is what an admin is told to type."""
+
+import re
+from pathlib import Path
+
+GUIDE = Path(__file__).resolve().parents[2] / "docs/deployment.md"
+
+
+def block(first_words):
+    """The one code block that starts with these words."""
+    blocks = re.findall(r"^```\w*\n(.*?)^```$", GUIDE.read_text(), re.MULTILINE | re.DOTALL)
+    [found] = [text for text in blocks if text.startswith(first_words)]
+    return found

@@ -1,0 +1,154 @@
+"""The daemon under systemd."""
+
+import json
+import re
+
+from . import guide
+from .node import USER, verdicts
+
+AS_DAEMON = "setpriv --reuid=nodelag --regid=nodelag --clear-groups"
+# Findings come and go with the host's load, and only one state directory has a log of clean-ups.
+NOT_FROM_COLLECTORS = ("nodelag_finding", "nodelag_verdict", "nodelag_clean_")
+DROP_IN = "/run/systemd/system/nodelagd.service.d"
+
+
+def exposure(node, unit):
+    return float(re.search(r"Overall exposure level for \S+: ([\d.]+)",
+                           node.output(f"systemd-analyze security --no-pager {unit}"))[1])
+
+
+def test_both_services_are_confined(node):
+    scores = {unit: exposure(node, unit) for unit in ("nodelagd.service", "nodelag-clean@any.service")}
+    print(scores)
+    assert max(scores.values()) <= 2.0
+    status = node.output(f"cat /proc/{node.property('MainPID')}/status")
+    assert {"CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "Seccomp:\t2"} <= set(status.splitlines())
+
+
+def test_each_state_folder_has_one_writer(node):
+    assert node.output("cd /run/nodelag; stat --format='%n %U %a' . */").splitlines() == [
+        ". root 755", "clean/ root 755", "daemon/ nodelag 755", "jobs/ nodelag 700", "samples/ nodelag 755"]
+
+
+def test_the_health_check_that_slurm_is_given_keeps_a_healthy_node(node):
+    node.configure(guide.block("[health]"))
+    program = re.search(r"HealthCheckProgram += (\S+)", node.output("scontrol show config"))[1]
+    lines = node.output(f"for _ in 1 2 3; do env -i SLURMD_NODENAME=guest {program}; done 2>&1").splitlines()
+    assert len(lines) == 3 and not any("could not" in line for line in lines)
+    assert node.slurm_state() == "idle"
+
+
+def test_a_job_keeps_its_findings_through_a_restart_and_a_frozen_daemon(node):
+    node.forget_files()
+    job = node.submit()
+    job.fill_with_cache()
+    assert job.allocate() > 0.5
+
+    def account():
+        report = job.report()
+        [finding] = [finding for finding in report["findings"] if finding["id"] == "cache_bloat"]
+        return (report["job"]["running"], round(report["job"]["started_unix_seconds"]), report["verdict"],
+                finding["severity"], finding["evidence"])
+
+    before = account()
+    assert (before[0], before[2], before[3]) == (True, "slowed", "harm")
+
+    # The unit's own minute would be a third of this tier.
+    assert node.property("WatchdogUSec") == "1min"
+    node.change(f"""
+        mkdir {DROP_IN}; printf '[Service]\\nWatchdogSec=6\\nRestartSec=0\\n' >{DROP_IN}/watchdog.conf
+        systemctl daemon-reload; systemctl restart nodelagd""",
+                undo=f"rm -r {DROP_IN}; systemctl daemon-reload; systemctl restart nodelagd")
+    assert account() == before
+
+    frozen = node.property("MainPID")
+    node.run(f"kill -STOP {frozen}")
+    node.wait_for(lambda: node.property("MainPID") not in (frozen, "0"), "the watchdog")
+    node.wait_for(lambda: node.property("ActiveState") == "active", "the new daemon")
+    assert "Failed with result 'watchdog'" in node.output("journalctl --unit=nodelagd")
+    assert account() == before
+    assert "cache_bloat" in job.finish()
+    assert node.slurm_state() == "idle"
+
+
+def stage_what_a_sandbox_could_hide(node):
+    mounts = ["/tmp", "/var/tmp", "/home", "/run/user", "/dev/ramdisk", "/mnt"]
+    node.change(f"""
+        modprobe --all acpi-cpufreq rdma_rxe
+        rdma link add rxe0 type rxe netdev dummy0
+        ipcmk --shmem 1M
+        for mount in {' '.join(mounts)}; do mkdir -p $mount; mount -t tmpfs tmpfs $mount; done
+        for mount in {' '.join(mounts)} /dev/shm; do head -c 1M /dev/zero >$mount/leftover; done""",
+                undo=f"umount {' '.join(mounts)}; rm /dev/shm/leftover; ipcrm --all=shm; rdma link del rxe0")
+    return mounts
+
+
+def test_the_daemon_sees_all_that_it_sees_outside_the_unit(node):
+    mounts = stage_what_a_sandbox_could_hide(node)
+    mounted = node.output(f"cut -d ' ' -f 5 /proc/{node.property('MainPID')}/mountinfo").split()
+    assert set(mounts) <= set(mounted), "what is mounted after the start must reach the daemon"
+
+    job = node.submit()
+    job.do("timeout 600 sh -c 'while :; do :; done' 3<&- & true")
+    node.change("install -d -o nodelag /scratch/outside; systemctl restart nodelagd",
+                undo="rm -r /scratch/outside")
+    with node.guest.start(f"exec {AS_DAEMON} nodelagd --state-dir outside --listen 127.0.0.1:10478") as bare:
+        bare.wait_for_output("listening")
+
+        def view(port):
+            """Which values there are."""
+            metrics = node.metrics(port)
+            route = f"http://127.0.0.1:{port}/v1/jobs/{job.id}"
+            report = json.loads(node.output(f"curl --silent {route}"))
+            return ({series for series in metrics if not series.startswith(NOT_FROM_COLLECTORS)}
+                    | {f"{series} {value:g}" for series, value in metrics.items()
+                       if series.startswith(("nodelag_collector_success", "nodelag_sysv_"))}
+                    | {f"job checked {name}" for name in report.get("checked", [])}
+                    | {f"job unchecked {entry}" for entry in report.get("unchecked", [])})
+
+        wanted = ("dummy0", "rxe0", "frequency", f'job_id="{job.id}"', "nodelag_sysv_detached_segments 1",
+                  "job checked cpu_stray_process", "job checked tcp_loss_stall")
+
+        def agreed():
+            inside, outside = view(10477), view(10478)
+            print("only on one side:", inside ^ outside)
+            missing = [text for text in wanted if not any(text in value for value in inside)]
+            print("not yet seen:", missing)
+            return inside == outside and not missing and inside
+
+        print(len(node.wait_for(agreed, "the two daemons to see the same")), "values")
+
+    # What is read but not exported, such as each tmpfs and other users' processes, is in a capture.
+    node.change(f"""
+        sed -e 's|^ExecStart=.*|ExecStart=/usr/bin/nodelag capture /run/nodelag/daemon/inside|' \\
+            -e 's/^Type=.*/Type=oneshot/; /^Restart=/d; /^WatchdogSec=/d' \\
+            $(systemctl show --value --property=FragmentPath nodelagd) >/run/systemd/system/capture.service
+        systemctl start capture
+        mv /run/nodelag/daemon/inside outside/
+        {AS_DAEMON} nodelag capture outside/outside""", undo="rm /run/systemd/system/capture.service")
+    pids = node.output(f"pgrep -d '|' -u {USER}")
+    inside, outside = (
+        set(node.output(f"""
+            cd outside/{side}
+            find . -type f | grep -vE '/proc/[0-9]+[/.]'
+            find . -type f | grep -E '/proc/({pids})[/.]'
+            grep -v ' /run$' $(find . -name tmpfs)""").splitlines()) for side in ("inside", "outside"))
+    assert {f"1048576 {mount}" for mount in [*mounts, "/dev/shm"]} <= outside
+    assert outside - inside == set()
+
+
+def test_the_state_can_be_kept_on_a_disk(node):
+    node.change(f"""
+        systemctl stop nodelagd
+        mkdir /var/lib/nodelag
+        printf %s '{guide.block("/var/lib/nodelag")}' >>/etc/fstab
+        mount /run/nodelag
+        systemd-tmpfiles --create nodelag.conf
+        systemctl start nodelagd""", undo="""
+        systemctl stop nodelagd
+        umount /run/nodelag; sed -i /nodelag/d /etc/fstab; rm -r /var/lib/nodelag
+        systemctl start nodelagd""")
+    job = node.submit()
+    node.wait_for(lambda: node.output("ls /var/lib/nodelag/jobs"), "the job's record")
+    assert node.succeeds("test -S /var/lib/nodelag/clean/request; ls /var/lib/nodelag/clean/job-*")
+    assert len(verdicts(job.finish())) == 1
