@@ -122,7 +122,7 @@ void files_encode_name(char *out, size_t size, const char *text)
         if (isalnum(*at) || strchr("._-", *at))
             text_append(out, size, "%c", *at);
         else
-            text_append(out, size, "%%%02X", *at);
+            text_append(out, size, "%%%02x", *at);
     }
 }
 
