@@ -18,7 +18,11 @@ const struct adapter adapters[] = {
      .labels = {"SLURM_JOB_COMMENT", "SLURM_JOB_CONSTRAINTS"},
      .marks_processes = true,
      .hooks_every_node = true},
-    {.name = "flux", .job = "FLUX_JOB_ID", .user = "FLUX_JOB_USERID", .hooks_every_node = true},
+    {.name = "flux",
+     .job = "FLUX_JOB_ID",
+     .user = "FLUX_JOB_USERID",
+     .respelt = {"f", "ƒ"}, /* its prolog and epilog get the id in ASCII, and the job as its locale allows */
+     .hooks_every_node = true},
     {.name = "lsf",
      .job = "LSB_JOBID",
      .user = "LSFUSER",
@@ -96,8 +100,11 @@ bool adapter_read(const struct hook_call *call, const char *opt_out, struct mark
 {
     const struct adapter *adapter = call->adapter;
     const char *job = value_of(call, adapter->job), *alias = value_of(call, adapter->alias);
-    *marker = marker_of("");
-    text_escape(marker->job, sizeof marker->job, job, strlen(job));
+    bool is_respelt = adapter->respelt[0] && text_starts_with(job, adapter->respelt[0]);
+    const char *rest = job + (is_respelt ? strlen(adapter->respelt[0]) : 0);
+    *marker = marker_of(is_respelt ? adapter->respelt[1] : "");
+    size_t begun = strlen(marker->job);
+    text_escape(marker->job + begun, sizeof marker->job - begun, rest, strlen(rest));
     text_escape(marker->alias, sizeof marker->alias, alias, strlen(alias));
     /* Outside an array it is 0, or "undefined". */
     if (job[0] && number_of(call, adapter->index) > 0)

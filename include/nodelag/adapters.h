@@ -20,6 +20,7 @@ struct adapter {
     const char *index,
         *index_brackets; /* of a task in an array, and what goes before and after it in the id */
     const char *alias, *nodes, *restarts;
+    const char *respelt[2];  /* an id that begins with the first is the same as with the second */
     const char *labels[2];   /* the user's own words, among which may be the one that opts out */
     bool marks_processes;    /* we can tell its jobs' processes without being told how */
     bool hooks_every_node;   /* so whatever has no marker is no job */
