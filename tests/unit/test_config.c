@@ -136,3 +136,68 @@ TEST(an_address_is_a_host_and_a_port)
     for (size_t i = 0; i < ARRAY_LENGTH(bad); i++)
         assert_int_equal(address_parse(bad[i], &address), -EINVAL);
 }
+
+TREE_TEST(by_default_nothing_is_dropped_or_drained_and_hooks_take_five_seconds)
+{
+    CLEANUP(config_free) struct config config = load(t, "");
+    assert_value(config.values[CONFIG_CLEAN_MODE].number, CLEAN_OFF);
+    assert_string_equal(config.values[CONFIG_DRAIN].text, "");
+    assert_string_equal(config.values[CONFIG_OPT_OUT].text, "");
+    assert_value(config.values[CONFIG_SYNC].number + config.values[CONFIG_COMPACT].number, 0);
+    assert_value(config.values[CONFIG_DEADLINE].number, 5);
+    assert_value(config.values[CONFIG_EPILOG_DEADLINE].number, 5);
+    assert_value(config.values[CONFIG_STUCK_AFTER].number, 120);
+    assert_value(config.values[CONFIG_LONGEST_JOB].number, 14 * 86400);
+}
+
+TREE_TEST(each_cleaning_mode_is_known_by_its_whole_name)
+{
+    static const char *const texts[] = {
+        [CLEAN_OFF] = "[clean]\nmode = off",
+        [CLEAN_DRY_RUN] = "[clean]\nmode = dry-run",
+        [CLEAN_BETWEEN_JOBS] = "[clean]\nmode = between-jobs",
+        [CLEAN_ON_HARM] = "[clean]\nmode = on-harm",
+    };
+    for (size_t mode = 0; mode < ARRAY_LENGTH(texts); mode++) {
+        CLEANUP(config_free) struct config config = load(t, texts[mode]);
+        assert_value(config.values[CONFIG_CLEAN_MODE].number, (double)mode);
+    }
+    expect_refusal(t, "[clean]\nmode = on", "off, dry-run, between-jobs or on-harm");
+    expect_refusal(t, "[clean]\nmode = or", "off, dry-run, between-jobs or on-harm");
+    expect_refusal(t, "[clean]\nmode =", "off, dry-run, between-jobs or on-harm");
+}
+
+TREE_TEST(a_setting_of_the_cleaner_or_the_hooks_that_could_not_work_is_refused)
+{
+    expect_refusal(t, "[hooks]\ndeadline = 499ms", "from 500ms to 24h");
+    expect_refusal(t, "[hooks]\nepilog_deadline = 25h", "from 500ms to 24h");
+    expect_refusal(t, "[clean]\ncool_down = 0s", "from 100ms");
+    expect_refusal(t, "[clean]\nstuck_after = 0s", "from 100ms");
+    expect_refusal(t, "[jobs]\nlongest = 0s", "from 100ms");
+    expect_refusal(t, "[clean]\ncache_share = 60", "with its % sign");
+    expect_refusal(t, "[clean]\nopt_out = keep cache", "one word");
+    expect_refusal(t, "[health]\nscontrol = bin/scontrol", "its full path");
+}
+
+TREE_TEST(only_the_nodes_own_findings_may_drain_it)
+{
+    CLEANUP(config_free) struct config config = load(t, "[health]\ndrain = nic_drops, slow_clocksource");
+    assert_true(text_has_item(config.values[CONFIG_DRAIN].text, "slow_clocksource"));
+    expect_refusal(t, "[health]\ndrain = nic_drops, cpu_oversubscribed",
+                   "cpu_oversubscribed is not the node's");
+    expect_refusal(t, "[health]\ndrain = ib_congestion", "ib_congestion is not the node's");
+    expect_refusal(t, "[health]\ndrain = nic_drop", "did you mean 'nic_drops'?");
+}
+
+TREE_TEST(a_broken_file_still_gives_a_hook_its_options_and_the_lines_before)
+{
+    CLEANUP(config_free) struct config config;
+    struct config_error error;
+    struct escaped path = tree_path(t, "nodelag.conf");
+    const struct config_options options = {path.text, {[CONFIG_STATE_DIR] = "/var/lib/nodelag"}};
+    tree_write(t, "nodelag.conf", "[hooks]\ndeadline = 2s\nepilog_deadline = soon\n");
+    assert_int_equal(config_salvage(&config, detectors, &options, &error), -EINVAL);
+    assert_value(config.values[CONFIG_DEADLINE].number, 2);
+    assert_value(config.values[CONFIG_EPILOG_DEADLINE].number, 5);
+    assert_string_equal(config.values[CONFIG_STATE_DIR].text, "/var/lib/nodelag");
+}

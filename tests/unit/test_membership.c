@@ -89,3 +89,64 @@ TEST(an_id_is_made_safe_to_show)
 {
     expect_job("^/batch/(.+)", "0::/batch/a\x1b[2J\xff\n", "a\\x1b[2J\\xff");
 }
+
+static void expect_assigned(const struct markers *markers, const char *cgroups, const char *expected)
+{
+    CLEANUP(membership_free) struct membership membership;
+    struct process process = {.uid = 1000};
+    membership_of_node(&membership, "");
+    membership.markers = markers;
+    membership.scope.assign(&membership.scope, NULL, cgroups, &process);
+    assert_string_equal(process.job, expected);
+}
+
+TEST(a_cgroup_named_by_sluid_is_the_job_whose_prolog_gave_that_alias)
+{
+    struct marker items[] = {{.job = "4710"}, {.job = "4711", .alias = "sEKNKTV3WPV500"}};
+    const struct markers markers = {items, ARRAY_LENGTH(items)};
+    expect_assigned(&markers, SCOPE "sEKNKTV3WPV500/step_0\n", "4711");
+    expect_assigned(&markers, SCOPE "sEKNKTV3WPV501/step_0\n", "sEKNKTV3WPV501");
+    expect_assigned(&markers, "0::/\n", "");
+    expect_assigned(NULL, SCOPE "sEKNKTV3WPV500/step_0\n", "sEKNKTV3WPV500");
+}
+
+static void expect_adopted(const char *pattern, double uid, double started_seconds, const char *expected)
+{
+    struct marker items[] = {
+        {.job = "later", .uid = 1000, .began_uptime_seconds = 200, .by_owner = true},
+        {.job = "earlier", .uid = 1000, .began_uptime_seconds = 100, .by_owner = true},
+        {.job = "roots", .uid = 0, .began_uptime_seconds = 100, .by_owner = true},
+        {.job = "slurms", .uid = 1001, .began_uptime_seconds = 100},
+        {.job = "in its prolog", .uid = 1002, .began_uptime_seconds = ABSENT, .by_owner = true},
+        {.job = "ownerless", .uid = ABSENT, .began_uptime_seconds = 100, .by_owner = true},
+    };
+    const struct markers markers = {items, ARRAY_LENGTH(items)};
+    CLEANUP(membership_free) struct membership membership;
+    struct process process = {.uid = uid, .start_ticks = started_seconds * TICKS_PER_SECOND};
+    membership_of_node(&membership, pattern);
+    membership.markers = &markers;
+    membership.scope.adopt(&membership.scope, &process);
+    assert_string_equal(process.job, expected);
+}
+
+TEST(a_process_joins_the_last_job_that_its_owner_began_before_it)
+{
+    expect_adopted("", 1000, 99, "");
+    expect_adopted("", 1000, 100, "earlier");
+    expect_adopted("", 1000, 199, "earlier");
+    expect_adopted("", 1000, 300, "later");
+}
+
+TEST(an_owner_is_no_sign_for_root_or_where_there_is_a_better_one)
+{
+    expect_adopted("", 0, 300, "");
+    expect_adopted("", 1001, 300, "");
+    expect_adopted("^/batch/([0-9]+)", 1000, 300, "");
+}
+
+TEST(a_job_that_has_not_begun_or_has_no_known_owner_adopts_nothing)
+{
+    expect_adopted("", 1002, 300, "");
+    expect_adopted("", 1003, 300, "");
+    expect_adopted("", ABSENT, 300, "");
+}

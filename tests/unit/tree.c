@@ -29,6 +29,13 @@ int tree_teardown(void **state)
     return 0;
 }
 
+int tree_open(const struct tree *t)
+{
+    int fd = open(t->root, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    assert_true(fd >= 0);
+    return fd;
+}
+
 struct escaped tree_path(const struct tree *t, const char *path)
 {
     struct escaped full;

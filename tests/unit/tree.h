@@ -20,6 +20,9 @@ int tree_setup(void **state);
 int tree_teardown(void **state);
 #define TREE_TEST(name) FIXTURE_TEST(name, struct tree, t, tree_setup, tree_teardown)
 
+/* A descriptor of the root, for the caller to close. */
+int tree_open(const struct tree *t);
+
 /* Paths are relative to the root, and their parents are made. */
 struct escaped tree_path(const struct tree *t, const char *path);
 void tree_write(struct tree *t, const char *path, const char *text);

@@ -1,0 +1,131 @@
+/* When a node should leave service, and when it may return. */
+#include "tree.h"
+
+#include <errno.h>
+#include <nodelag/detectors.h>
+#include <nodelag/fitness.h>
+
+#define CLOCK "slow_clocksource"
+#define LINK "pcie_link_degraded"
+#define BOTH CLOCK ", " LINK
+#define CLEAR "................"
+
+/* 'x' found, 'j' found as a job's own doing, '.' looked for and not found, '?' could not be checked. */
+static void add_result(struct report *report, const char *id, char result)
+{
+    const struct detector *detector = detector_find(id);
+    report_add_coverage(report, &(struct coverage){.detector = detector, .checked = result != '?'});
+    if (result == 'x' || result == 'j')
+        report_add_finding(
+            report, &(struct finding){.detector = detector, .owner = result == 'x' ? OWNER_NODE : OWNER_JOB});
+}
+
+/* One check for each letter. Returns what the last one found the node unfit for, or "". */
+static const char *check(struct fitness *fitness, const char *listed, const char *clock, const char *link)
+{
+    const char *id = "";
+    for (size_t i = 0; clock[i]; i++) {
+        CLEANUP(report_free) struct report report = {0};
+        add_result(&report, CLOCK, clock[i]);
+        add_result(&report, LINK, (link[0] ? link : CLEAR)[i]);
+        const struct finding *unfit = fitness_update(fitness, &report, listed);
+        id = unfit ? unfit->detector->id : "";
+    }
+    return id;
+}
+
+static const char *unfit_after(const char *listed, const char *clock, const char *link)
+{
+    return check(&(struct fitness){0}, listed, clock, link);
+}
+
+static bool recovers_after(const char *listed, const char *clock, const char *link)
+{
+    struct fitness fitness = {.drained_for = CLOCK};
+    check(&fitness, listed, clock, link);
+    return fitness_has_recovered(&fitness, listed);
+}
+
+TEST(a_listed_finding_must_hold_for_three_checks_in_a_row)
+{
+    assert_string_equal(unfit_after(CLOCK, "xx", ""), "");
+    assert_string_equal(unfit_after(CLOCK, "xxx", ""), CLOCK);
+    assert_string_equal(unfit_after(CLOCK, ".....xxx", ""), CLOCK);
+    assert_string_equal(unfit_after(CLOCK, "xx.xx", ""), "");
+    assert_string_equal(unfit_after(CLOCK, "xxxx.", ""), "");
+}
+
+TEST(a_check_that_could_not_be_made_starts_the_count_again)
+{
+    assert_string_equal(unfit_after(CLOCK, "????", ""), "");
+    assert_string_equal(unfit_after(CLOCK, "xx?xx", ""), "");
+    assert_string_equal(unfit_after(CLOCK, "xx?xxx", ""), CLOCK);
+}
+
+TEST(what_is_not_listed_or_not_the_nodes_own_never_counts)
+{
+    assert_string_equal(unfit_after(LINK, "xxxx", ""), "");
+    assert_string_equal(unfit_after("", "xxxx", "xxxx"), "");
+    assert_string_equal(unfit_after(CLOCK, "jjjj", ""), "");
+    assert_string_equal(unfit_after(CLOCK, "jjx", ""), "");
+}
+
+TEST(each_finding_has_its_own_count_and_the_worst_that_has_lasted_is_named)
+{
+    assert_string_equal(unfit_after(BOTH, "x.x.", ".x.x"), "");
+    assert_string_equal(unfit_after(BOTH, "..x", "xxx"), LINK);
+    assert_string_equal(unfit_after(BOTH, "xxx", "xxx"), CLOCK);
+}
+
+TEST(recovery_takes_three_checks_that_looked_and_found_nothing)
+{
+    assert_false(recovers_after(CLOCK, "xxx..", ""));
+    assert_true(recovers_after(CLOCK, "xxxxxxx...", ""));
+    assert_false(recovers_after(CLOCK, "xxx????", ""));
+    assert_false(recovers_after(CLOCK, "xxx..?..", ""));
+    assert_false(recovers_after(CLOCK, "xxx..x..", ""));
+}
+
+TEST(recovery_waits_for_the_other_listed_findings)
+{
+    assert_false(recovers_after(BOTH, "...", "..x"));
+    assert_true(recovers_after(CLOCK, "...", "xxx"));
+}
+
+TEST(a_finding_taken_off_the_list_is_followed_until_it_ends)
+{
+    assert_false(recovers_after(LINK, "xxxx", ""));
+    assert_true(recovers_after(LINK, "x...", ""));
+}
+
+TEST(a_node_that_we_did_not_drain_never_recovers)
+{
+    struct fitness fitness = {0};
+    check(&fitness, CLOCK, "xxx....", "");
+    assert_false(fitness_has_recovered(&fitness, CLOCK));
+}
+
+TREE_TEST(the_count_goes_on_from_one_process_to_the_next)
+{
+    CLEANUP(fd_release) int folder = tree_open(t);
+    struct fitness saved = {.drained_for = LINK, .reason = "nodelag: \"x8\" of 16"}, loaded;
+    check(&saved, BOTH, "xx", "");
+    assert_int_equal(fitness_save(folder, &saved), 0);
+    assert_int_equal(fitness_load(folder, &loaded), 0);
+    assert_string_equal(loaded.drained_for, LINK);
+    assert_string_equal(loaded.reason, saved.reason);
+    assert_string_equal(check(&loaded, BOTH, "x", ""), CLOCK);
+}
+
+TREE_TEST(a_missing_or_damaged_record_is_a_new_one_and_a_newer_is_refused)
+{
+    CLEANUP(fd_release) int folder = tree_open(t);
+    struct fitness fitness;
+    assert_int_equal(fitness_load(folder, &fitness), 0);
+    tree_write(t, "health", "{\"format\":1,\"drained_for\":\"" CLOCK);
+    assert_int_equal(fitness_load(folder, &fitness), 0);
+    assert_string_equal(fitness.drained_for, "");
+    tree_write(t, "health", "{\"format\":2,\"drained_for\":\"" CLOCK "\"}");
+    assert_int_equal(fitness_load(folder, &fitness), -EPROTO);
+    assert_string_equal(fitness.drained_for, "");
+}
