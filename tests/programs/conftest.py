@@ -12,8 +12,11 @@ pytest.register_assert_rewrite("programs.support")
 from .support.cgroups import Cgroups  # noqa: E402
 from .support.command import Command, output_of  # noqa: E402
 from .support.daemon import Daemon  # noqa: E402
+from .support.journal import private_journal  # noqa: E402
 from .support.machine import Machine  # noqa: E402
 from .support.network import private_network  # noqa: E402
+from .support.scripts import Scripts  # noqa: E402
+from .support.site import Programs, Site, public_directory  # noqa: E402
 from .support.users import Unprivileged  # noqa: E402
 
 
@@ -64,6 +67,36 @@ def start_daemon(nodelagd, tmp_path_factory):
             daemon.get("/healthz")  # answered once the first sample is in
             return daemon
         yield start
+
+
+@pytest.fixture
+def journal():
+    with private_journal() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def programs(nodelag):
+    with public_directory() as directory:
+        yield Programs(directory, nodelag.parents[1])
+
+
+@pytest.fixture(scope="session")
+def scripts(nodelag_release, tmp_path_factory):
+    return Scripts(nodelag_release.parents[1], tmp_path_factory.mktemp("destdir"))
+
+
+@pytest.fixture
+def site(programs):
+    with public_directory() as directory, contextlib.closing(Site(directory, programs)) as made:
+        yield made
+
+
+@pytest.fixture
+def start_site_daemon(site, start_daemon):
+    """Starts a daemon with the site's settings and state."""
+    return lambda *arguments, **options: start_daemon(*arguments, directory=site.directory,
+                                                      config=site.settings_text(), **options)
 
 
 @pytest.fixture(scope="session")

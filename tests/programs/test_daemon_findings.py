@@ -1,33 +1,14 @@
 """How findings start, hold and end in the daemon, and where it logs them."""
 
-import json
 import os
 import socket
 import subprocess
-from pathlib import Path
 
-import pytest
-
-from prerequisites import require
-
-from .support.command import environment, execute, findings, output_of
+from .support.command import environment, findings
 from .support.machine import CLOCKSOURCE
 from .support.waiting import background, wait_for
 
 HOLD_FOR_EVER = "hold_samples = 100000\n"
-JOURNALD = Path("/lib/systemd/systemd-journald")
-
-# Runs in a mount namespace, with a journal that lives and dies there and takes nothing from the kernel.
-START_JOURNALD = f"""
-    mount -t tmpfs tmpfs /run
-    mkdir -p /run/systemd/journald.conf.d
-    printf '[Journal]\\nStorage=volatile\\nReadKMsg=no\\nForwardToWall=no\\n' \\
-        >/run/systemd/journald.conf.d/zz-test.conf
-    echo 0123456789abcdef0123456789abcdef >/run/machine-id
-    mount --bind /run/machine-id /etc/machine-id
-    touch /run/private-run
-    exec setpriv --bounding-set=-audit_control,-audit_read,-audit_write,-syslog {JOURNALD}
-"""
 
 
 def test_a_finding_is_logged_when_it_starts_and_ends(start_daemon, machine):
@@ -79,26 +60,8 @@ def test_an_inherited_journal_variable_does_not_divert_the_log(start_daemon, mac
     assert len(daemon.log("^nodelagd: slow_clocksource started")) == 1
 
 
-@pytest.fixture
-def journald():
-    """The process id of a real journald, in a mount namespace of its own."""
-    require(JOURNALD.exists(), "systemd-journald is not installed")
-    require(execute("unshare", "--mount", "true").returncode == 0, "a mount namespace needs root")
-    argv = ["unshare", "--mount", "--net", "--propagation", "private", "sh", "-ec", START_JOURNALD]
-    with background(argv, env=environment({"SYSTEMD_LOG_TARGET": "console"})) as process:
-        run = Path(f"/proc/{process.pid}/root/run")
-        wait_for(lambda: (run / "private-run").exists() and list(run.glob("log/journal/*/system.journal")),
-                 "journald")
-        yield process.pid
-
-
-def test_findings_are_structured_entries_in_the_journal(nodelagd, journald, machine, tmp_path):
-    inside = ["nsenter", f"--target={journald}", "--mount", "--net"]
-
-    def entries(*matches):
-        text = output_of(*inside, "journalctl", "--directory=/run/log/journal", "--output=json", *matches)
-        return [json.loads(line) for line in text.splitlines()]
-
+def test_findings_are_structured_entries_in_the_journal(nodelagd, journal, machine, tmp_path):
+    inside, entries = journal.enter, journal.entries
     config = tmp_path / "nodelag.conf"
     config.write_text("[daemon]\nlisten = :0\ninterval = 100ms\nhold_samples = 2\n")
     machine.fill_with_tmpfs("/dev/shm")
@@ -106,7 +69,7 @@ def test_findings_are_structured_entries_in_the_journal(nodelagd, journald, mach
 
     # What systemd does for a service: identifier, unit, priority, level prefixes, and no forwarding.
     with socket.socket(socket.AF_UNIX) as stream:
-        stream.connect(f"/proc/{journald}/root/run/systemd/journal/stdout")
+        stream.connect(f"/proc/{journal.pid}/root/run/systemd/journal/stdout")
         stream.sendall(b"nodelagd\n\n6\n1\n0\n0\n0\n")
         identity = os.fstat(stream.fileno())
         env = environment({"JOURNAL_STREAM": f"{identity.st_dev}:{identity.st_ino}"})

@@ -46,7 +46,7 @@ def refusal(result, status=EXIT_TROUBLE):
     assert (result.returncode, result.stdout or "") == (status, ""), result.stderr
     [line] = result.stderr.splitlines()
     name, _, message = line.partition(": ")
-    assert name in ("nodelag", "nodelagd")
+    assert name in ("nodelag", "nodelagd", "nodelag-clean")
     return message
 
 

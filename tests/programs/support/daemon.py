@@ -1,7 +1,9 @@
 """A running `nodelagd`."""
 
+import contextlib
 import http.client
 import json
+import os
 import re
 import signal
 import subprocess
@@ -28,14 +30,18 @@ def fetch(address, path, method="GET"):
 
 
 class Daemon:
-    """It keeps its configuration and state in `directory`. Keyword options go to subprocess.Popen()."""
+    """It keeps its configuration and state in `directory`, and is run by the command `before`, if any.
 
-    def __init__(self, program, directory, log_path, *arguments, config="", env=None, **options):
+    Other keyword options go to subprocess.Popen().
+    """
+
+    def __init__(self, program, directory, log_path, *arguments, config="", env=None, before=(), **options):
         self.config_path = directory / "nodelag.conf"
         self.log_path = log_path
+        self.expected_status = 0
         self.state_dir = directory / "state"
         self.configure(config)
-        argv = [program, "--config", self.config_path, "--state-dir", self.state_dir, *arguments]
+        argv = [*before, program, "--config", self.config_path, "--state-dir", self.state_dir, *arguments]
         with self.log_path.open("wb") as log:
             self.process = subprocess.Popen([str(word) for word in argv], env=environment(env),
                                             stdin=subprocess.DEVNULL, stderr=log, **options)
@@ -90,6 +96,17 @@ class Daemon:
         return self.wait_for(lambda: (report := self.job(job_id)) and condition(report) and report,
                              f"job {job_id}")
 
+    def wait_for_cleanup(self, job_id, outcome):
+        """The only one in the job's report."""
+        def has_it(report):
+            return [cleanup["outcome"] for cleanup in report["cleanups"]] == [outcome]
+        return self.wait_for_job(job_id, has_it)["cleanups"][0]
+
+    def runs(self, job_id):
+        """Whether each run of that job is still going on, the earliest first."""
+        listed = [job for job in json.loads(self.get("/v1/jobs").text)["jobs"] if job["id"] == job_id]
+        return [job["running"] for job in listed]
+
     def samples(self):
         """How many samples it has begun."""
         return int(self.metrics().value("nodelag_collector_reads_total", collector="stat"))
@@ -108,6 +125,19 @@ class Daemon:
         [outcome] = self.wait_for(lambda: self.log(outcomes)[earlier:], "the reload")
         return "reloaded" in outcome
 
+    @contextlib.contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
+    def kill(self):
+        self.expected_status = -signal.SIGKILL
+        self.stop(signal.SIGKILL)
+
     def stop(self, signal_number=signal.SIGTERM):
         """It must exit with 0, which under the sanitizers also means that nothing leaked."""
         self.process.send_signal(signal_number)
@@ -116,4 +146,4 @@ class Daemon:
         finally:
             self.process.kill()
         assert_no_sanitizer_report(self.log_path.read_text())
-        assert status == 0, self.log_path.read_text()
+        assert status == self.expected_status, self.log_path.read_text()

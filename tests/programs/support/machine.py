@@ -5,6 +5,7 @@ from collections import Counter
 
 MIB = 1 << 20
 GIB = 1 << 30
+FULL_OF_CACHE = 13 * GIB + 512 * MIB
 
 CLOCKSOURCE = "sys/devices/system/clocksource/clocksource0/current_clocksource"
 IB_PORT = "sys/class/infiniband/mlx5_0/ports/1"
@@ -27,12 +28,15 @@ class NumaNode:
         self.cache = 4 * GIB
         self.shmem = 0
         self.anon = 2 * GIB
+        self.dirty = self.mapped = 0  # of the cache
+        self.slab = 0
         self.numastat = Counter(numa_hit=1000, numa_miss=0, numa_foreign=0)
 
     def meminfo(self):
-        return {"MemTotal": self.total, "MemFree": self.total - self.cache - self.shmem - self.anon,
+        free = self.total - self.cache - self.shmem - self.anon - self.slab
+        return {"MemTotal": self.total, "MemFree": free, "Dirty": self.dirty,
                 "FilePages": self.cache + self.shmem, "Active(file)": 0, "Inactive(file)": self.cache,
-                "Shmem": self.shmem, "Mapped": 0, "AnonPages": self.anon, "SReclaimable": 0}
+                "Shmem": self.shmem, "Mapped": self.mapped, "AnonPages": self.anon, "SReclaimable": self.slab}
 
 
 class Machine:
@@ -83,6 +87,24 @@ class Machine:
         node = self.nodes[0]
         node.cache, node.shmem, node.anon = 0, 15 * GIB, 512 * MIB
         self.files["nodelag/tmpfs"] = f"{node.shmem} {mount}\n"
+
+    def fill_with_cache(self, node=0):
+        """13.5 GiB, which leaves 3% free."""
+        self.nodes[node].cache = FULL_OF_CACHE
+
+    def fill_with_dentries(self):
+        for node in self.nodes.values():
+            node.slab = 2 * GIB
+        self.files["proc/sys/fs/dentry-state"] = "9000000 8000000 45 0 2000 0\n"
+
+    def put_process(self, pid, cgroup="/", resident=MIB):
+        """Root's, on CPU 0, which it has had to itself since the machine started."""
+        ticks, pages = int(self.uptime * 100), resident // 4096
+        stat = f"{pid} (solver) R 1 1 1 0 -1 0 {pages} 0 0 0 {ticks} 0 0 0 20 0 1 0 1 0 {pages}{' 0' * 28}\n"
+        for folder in (f"proc/{pid}", f"proc/{pid}/task/{pid}"):
+            self.files |= {f"{folder}/stat": stat, f"{folder}/schedstat": f"{ticks * 10**7} 0 {ticks}\n",
+                           f"{folder}/status": "Cpus_allowed_list:\t0\n",
+                           f"{folder}/cgroup": f"0::{cgroup}\n"}
 
     def system_files(self):
         return {

@@ -24,6 +24,7 @@ SlurmUser=root
 AuthInfo=socket={directory}/munge.socket
 StateSaveLocation={directory}/state
 SlurmdSpoolDir={directory}/spool/%n
+TmpFS={directory}/spool/%n
 SlurmctldPidFile={directory}/slurmctld.pid
 SlurmdPidFile={directory}/slurmd-%n.pid
 MailProg=/bin/true
@@ -37,7 +38,8 @@ SlurmdParameters=config_overrides
 PartitionName=all Nodes=ALL Default=YES
 """
 
-# Both daemons fail in getaddrinfo() unless there is an address besides loopback's.
+# Both daemons fail in getaddrinfo() unless there is an address besides loopback's. The packages are mounted
+# where other users' jobs can reach them, wherever the checkout is.
 START_HEAD = """
 hostname head
 ip link set lo up
@@ -46,6 +48,7 @@ ip address add 192.0.2.1/24 dev here
 ip link set here up
 ip link set there up
 mount --bind hosts /etc/hosts
+[ ! -d "$0" ] || mount --bind "$0" packages
 munged --force --key-file="$PWD/munge.key" --socket="$PWD/munge.socket" --pid-file="$PWD/munge.pid" \\
     --seed-file="$PWD/munge.seed" --log-file="$PWD/munge.log"
 slurmctld -D &
@@ -101,25 +104,28 @@ class Slurm:
         for port, node in enumerate(nodes, 7001):
             configuration += f"NodeName={node} CPUs=8 Port={port}\n"
         for plugins in UNPACKED.glob("slurm-wlm-basic-plugins/usr/lib/*/slurm-wlm"):
-            configuration += f"PluginDir={plugins}\n"
-            self.env["LD_LIBRARY_PATH"] = str(plugins)
+            configuration += f"PluginDir={self.mounted(plugins)}\n"
+            self.env["LD_LIBRARY_PATH"] = self.mounted(plugins)
 
-        for folder in ("bin", "state", *(f"spool/{node}" for node in nodes)):
+        for folder in ("bin", "packages", "state", *(f"spool/{node}" for node in nodes)):
             (directory / folder).mkdir(parents=True)
         for name in PROGRAMS:
             require(find(name), f"this needs {name}; run 'tools/packages programs'")
-            (directory / "bin" / name).symlink_to(find(name))
+            (directory / "bin" / name).symlink_to(self.mounted(find(name)))
         (directory / "slurm.conf").write_text(configuration)
         (directory / "hosts").write_text(f"127.0.0.1 localhost\n192.0.2.1 head {' '.join(nodes)}\n")
         (directory / "munge.key").write_bytes(os.urandom(128))
         (directory / "munge.key").chmod(0o600)
 
+    def mounted(self, path):
+        return str(path).replace(str(UNPACKED), str(self.directory / "packages"))
+
     def run(self, *argv, **options):
         return self.head.run(*argv, **options)
 
-    def submit(self, script, output, *options):
-        """Returns the id of a job of two tasks."""
-        return self.run("sbatch", "--parsable", "--ntasks=2", f"--output={output}", *options,
+    def submit(self, script, output, *options, before=()):
+        """Returns the id of a job of two tasks. `before` is a command to run sbatch under."""
+        return self.run(*before, "sbatch", "--parsable", "--ntasks=2", f"--output={output}", *options,
                         input=f"#!/bin/sh\n{script}\n").strip()
 
     def states(self):
@@ -144,7 +150,7 @@ def private_slurm(directory, nodes=(NODE,), settings=""):
             [init] = children(unshare.pid)
             return Host(init, slurm.env)
 
-        slurm.head = start(["unshare", "--net"], START_HEAD)
+        slurm.head = start(["unshare", "--net"], START_HEAD, UNPACKED)
         # A client that comes too early waits a second before it tries again.
         wait_for(lambda: "Running as primary controller" in log.read_text(), f"slurmctld; see {log}")
         slurm.nodes = {node: start(slurm.head.enter_but_pids, START_NODE, node) for node in nodes}
