@@ -1,0 +1,123 @@
+"""The health check, with a stand-in for scontrol. test_slurm_hooks.py has the real one."""
+
+import pytest
+
+from .support.command import execute
+from .support.machine import CLOCKSOURCE
+from .support.site import OWNER, as_user, write_script
+
+SCONTROL = """
+cd "${0%/*}"
+case $1,$3 in
+show,*) [ ! -s reason ] || echo "   Reason=$(cat reason) [root@2026-01-01T00:00:00]" ;;
+update,State=DRAIN) echo "${4#Reason=}" >reason ;;
+update,State=UNDRAIN) rm reason ;;
+*) exit 1 ;;
+esac
+"""
+# NHC's die() takes the node offline with the message.
+NHC = 'die() { echo "offline: $2"; }; . "$0"; check_nodelag'
+
+SLOW, FAST, UNREADABLE = "hpet\n", "tsc\n", None
+
+
+@pytest.fixture(autouse=True)
+def draining_for_a_slow_clock(site):
+    site.configure(drain="slow_clocksource", scontrol=write_script(site.directory / "scontrol", SCONTROL))
+
+
+def checks(site, *clocks, scheduler="slurm", **options):
+    """The exit status of a check with each clock."""
+    statuses = []
+    for clock in clocks:
+        site.machine.files[CLOCKSOURCE] = clock
+        site.publish()
+        result = execute(*site.hook_argv("health", "--scheduler", scheduler), env={"SLURMD_NODENAME": "n017"},
+                         **options)
+        assert len(result.stdout.splitlines()) == 1, result.stderr
+        statuses.append(result.returncode)
+    return statuses
+
+
+def reason(site):
+    path = site.directory / "reason"
+    return path.read_text().strip() if path.exists() else None
+
+
+def test_three_checks_in_a_row_drain_and_three_without_resume(site):
+    assert checks(site, SLOW, SLOW, FAST, SLOW, SLOW) == [0] * 5 and reason(site) is None
+    assert checks(site, SLOW, SLOW) == [2, 2]
+    assert reason(site).startswith("nodelag: slow_clocksource: ")
+    assert checks(site, FAST, FAST) == [0, 0] and reason(site)
+    assert checks(site, FAST) == [0] and reason(site) is None
+
+
+def test_a_check_that_could_not_be_made_neither_drains_nor_resumes(site):
+    assert checks(site, SLOW, SLOW, UNREADABLE, SLOW, *[UNREADABLE] * 3) == [0] * 7
+    assert checks(site, SLOW, SLOW, SLOW, *[UNREADABLE] * 3) == [0, 0, 2, 0, 0, 0] and reason(site)
+
+
+@pytest.mark.parametrize("listed", ["", "ib_link_degraded"])
+def test_a_finding_that_is_not_listed_is_only_named(site, listed):
+    site.configure(drain=listed)
+    assert checks(site, SLOW, SLOW, SLOW) == [0] * 3 and reason(site) is None
+    assert execute(*site.hook_argv("health")).stdout == "nodelag: at_risk: slow_clocksource\n"
+
+
+@pytest.mark.parametrize("finding", ["cpu_oversubscribed", "ib_congestion", "slow_clock"])
+def test_a_list_with_what_the_node_does_not_own_drains_for_nothing(site, finding):
+    site.configure(drain=f"slow_clocksource, {finding}")
+    assert checks(site, SLOW, SLOW, SLOW) == [0] * 3 and reason(site) is None
+    assert finding in execute(*site.hook_argv("health")).stderr
+
+
+def test_resuming_can_be_left_to_the_admin(site):
+    site.configure(resume="no")
+    checks(site, *[SLOW] * 3, *[FAST] * 3)
+    assert reason(site)
+
+
+def test_a_node_whose_reason_an_admin_has_changed_stays_drained(site):
+    checks(site, SLOW, SLOW, SLOW)
+    (site.directory / "reason").write_text("nodelag: slow_clocksource: waiting for the vendor")
+    checks(site, FAST, FAST, FAST)
+    assert reason(site).endswith("the vendor")
+
+
+def test_a_node_stays_drained_once_the_record_is_lost(site):
+    checks(site, SLOW, SLOW, SLOW)
+    (site.clean_dir / "health").unlink()
+    checks(site, FAST, FAST, FAST)
+    assert reason(site)
+
+
+def test_a_drain_that_failed_is_tried_again(site):
+    write_script(site.directory / "scontrol", "exit 1")
+    assert checks(site, SLOW, SLOW, SLOW) == [0, 0, 2]
+    write_script(site.directory / "scontrol", SCONTROL)
+    assert checks(site, SLOW) == [2] and reason(site)
+
+
+def test_a_users_checks_do_not_count(site):
+    assert checks(site, SLOW, SLOW, SLOW, **as_user(OWNER)) == [0] * 3
+    assert checks(site, SLOW) == [0]
+
+
+def test_it_takes_the_daemons_findings(site, start_site_daemon):
+    site.machine.use_slow_clock()
+    start_site_daemon("--root", site.publish())
+    result = execute(site.programs.nodelag, "hook", "health", *site.state_options)
+    assert (result.returncode, result.stdout) == (0, "nodelag: at_risk: slow_clocksource\n")
+
+
+def test_under_nhc_the_finding_is_the_reason_and_draining_is_left_to_it(site, scripts):
+    check = scripts.calling(site.wrapper(), site.directory) / "nhc/nodelag.nhc"
+    site.machine.use_slow_clock()
+    site.publish()
+    results = [execute("bash", "-c", NHC, check, env={"SLURMD_NODENAME": "n017"}) for _ in range(3)]
+    assert [result.returncode for result in results] == [0, 0, 1] and reason(site) is None
+    assert results[-1].stdout.startswith("offline: nodelag: slow_clocksource: ")
+
+    (site.directory / "nodelag").unlink()
+    result = execute("bash", "-c", NHC, check)
+    assert (result.returncode, result.stdout) == (0, "")

@@ -1,0 +1,227 @@
+"""The installed hooks under a real Slurm of two nodes, each with its own daemon."""
+
+import contextlib
+import json
+import os
+import pwd
+import re
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from .support.command import assert_no_sanitizer_report, execute, output_of
+from .support.jobs import cpus, finding, hog, shell_named, state
+from .support.machine import CLOCKSOURCE
+from .support.site import DROP_CACHES, Site, public_directory, write_script
+from .support.slurm import NODE, SECOND_NODE, private_slurm
+from .support.staged_node import as_uid
+from .support.waiting import wait_for
+
+NOBODY = pwd.getpwnam("nobody")
+APP = Path(__file__).resolve().parents[2] / "tools/fault_lab/app.c"
+WORK = "steps=1000000 allgathers=1 kiloflops=5000 limit_ms=2000"
+JOB_ENVIRONMENT = ("TMPDIR=$PWD HOME=$PWD "
+                   "OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,tcp OMPI_MCA_btl_tcp_if_include=here")
+MPIRUN = "mpirun.openmpi --bind-to none"
+
+SETTINGS = """
+Prolog={hooks}/prolog
+Epilog={hooks}/epilog
+TaskEpilog={hooks}/task-epilog
+HealthCheckProgram={hooks}/health
+HealthCheckInterval=1
+PrologFlags=Alloc
+"""
+
+
+class Cluster:
+    """The hooks and health checks read each site's tree. The daemons watch the nodes' real processes."""
+
+    def __init__(self, directory, slurm, sites, nodelagd):
+        self.directory = directory
+        self.slurm = slurm
+        self.sites = sites
+        self.nodelagd = nodelagd
+        self.intruder = shell_named(directory, "intruder")
+        self.work = directory / "work"
+        self.work.mkdir()
+        os.chown(self.work, NOBODY.pw_uid, NOBODY.pw_gid)
+
+    @contextlib.contextmanager
+    def daemon(self, node):
+        """Its process id."""
+        site, log = self.sites[node], self.directory / f"{node}.log"
+        argv = [self.nodelagd, *site.state_options, "--interval", "250ms"]
+        with log.open("w") as stderr, self.slurm.nodes[node].background(argv, stderr=stderr) as pid:
+            wait_for(lambda: execute(site.programs.nodelag, "jobs", *site.state_options).returncode == 0,
+                     f"the daemon; see {log}")
+            yield pid
+        assert_no_sanitizer_report(log.read_text())
+
+    def submit(self, script, *options):
+        return self.slurm.submit(f"export {JOB_ENVIRONMENT}\n{script}", self.work / "%j.out",
+                                 f"--chdir={self.work}", *options, before=as_uid(NOBODY.pw_uid).split())
+
+    def output(self, job_id):
+        path = self.work / f"{job_id}.out"
+        return path.read_text() if path.exists() else ""
+
+    def finish(self, job_id):
+        """Its output, once it has succeeded and its epilogs have run."""
+        def job_state():
+            return self.slurm.run("squeue", "--noheader", "--states=all", "--format=%T", f"--jobs={job_id}")
+
+        wait_for(lambda: job_state() not in ("PENDING\n", "RUNNING\n", "COMPLETING\n"), "the job's end")
+        assert job_state() == "COMPLETED\n", self.output(job_id)
+        assert_no_sanitizer_report(self.output(job_id))
+        return self.output(job_id)
+
+    def set_clocks(self, clock):
+        for site in self.sites.values():
+            site.machine.files[CLOCKSOURCE] = f"{clock}\n"
+            site.publish()
+
+
+@pytest.fixture(scope="module")
+def cluster(programs, scripts, nodelagd):
+    with public_directory() as directory, contextlib.ExitStack() as stack:
+        sites = {}
+        for node in (NODE, SECOND_NODE):
+            (directory / node).mkdir()
+            sites[node] = stack.enter_context(contextlib.closing(Site(directory / node, programs)))
+            sites[node].wrapper()
+        by_host = write_script(directory / "nodelag",
+                               f'read -r n </proc/sys/kernel/hostname; exec {directory}/$n/nodelag "$@"')
+        settings = SETTINGS.format(hooks=scripts.calling(by_host, directory) / "slurm")
+        slurm = stack.enter_context(private_slurm(directory, list(sites), settings))
+        yield Cluster(directory, slurm, sites, nodelagd)
+
+
+@pytest.fixture(autouse=True)
+def default_settings(cluster):
+    yield
+    for site in cluster.sites.values():
+        site.settings = {}
+        site.configure()
+
+
+@pytest.fixture(scope="module")
+def solver(cluster):
+    output_of("mpicc.openmpi", "-pthread", "-o", cluster.directory / "solver", APP)
+    return f"{cluster.directory}/solver {WORK}"
+
+
+def verdicts(output):
+    return re.findall(r"^nodelag: (CLEAN|AT RISK|SLOWED|UNKNOWN)(?: on (\w+))?:", output, re.MULTILINE)
+
+
+def test_an_mpi_job_ends_with_its_verdict_and_report_agrees(cluster, solver):
+    site = cluster.sites[NODE]
+    with cluster.daemon(NODE):
+        job_id = cluster.submit(f"srun true\n{MPIRUN} {solver}\necho last line", f"--nodelist={NODE}")
+        output = cluster.finish(job_id)
+        report = site.report(job_id)
+    [(verdict, _)] = verdicts(output)
+    assert "result {" in output and output.split("last line\n")[1].startswith(f"nodelag: {verdict}")
+    assert report["verdict"] == verdict.lower().replace(" ", "_") != "unknown"
+    assert all(found["id"] in output for found in report["findings"])
+    assert (report["job"]["running"], report["job"]["private"]) == (False, {"uid": NOBODY.pw_uid})
+
+
+@pytest.mark.parametrize("launcher", ["srun --mpi=pmix", f"{MPIRUN} --leave-session-attached"],
+                         ids=["srun", "mpirun"])
+def test_the_second_nodes_finding_reaches_the_output(cluster, solver, launcher):
+    """Without that option, mpirun discards what its own srun prints."""
+    spared, hit = cpus(2)
+    rank = write_script(cluster.directory / "rank",
+                        f"exec taskset -c $((PMIX_RANK ? {hit} : {spared})) {solver}")
+    with cluster.daemon(NODE), cluster.daemon(SECOND_NODE), \
+            cluster.slurm.nodes[SECOND_NODE].background(hog(hit, cluster.intruder)):
+        job_id = cluster.submit(f"{launcher} {rank}", "--nodes=2")
+        output = cluster.finish(job_id)
+        report = cluster.sites[SECOND_NODE].report(job_id)
+    assert sorted(node for _, node in verdicts(output)) == ["", SECOND_NODE], output
+    assert ("SLOWED", SECOND_NODE) in verdicts(output) and "result {" in output
+    assert "cpu_stray_process" in output and "intruder" in output
+    assert finding(report, "cpu_stray_process")["private"]["process"].startswith("intruder (pid ")
+
+
+def test_jobs_run_and_no_node_is_drained_whatever_is_wrong_with_the_daemon(cluster):
+    def run_job():
+        output = cluster.finish(cluster.submit("srun echo ran", "--nodes=2"))
+        assert output.startswith("ran\nran\nnodelag: no verdict: ")
+        assert [reason for _, reason in cluster.slurm.states().values()] == ["none"] * 2
+
+    with cluster.daemon(NODE), cluster.daemon(SECOND_NODE):
+        pass  # and so they are killed
+    run_job()
+
+    with cluster.daemon(NODE) as first, cluster.daemon(SECOND_NODE) as second:
+        for pid in (first, second):
+            os.kill(pid, signal.SIGSTOP)
+        run_job()
+        assert [state(first), state(second)] == ["T", "T"]
+
+    for site in cluster.sites.values():
+        site.write_config("[clean]\nmode = always\n")
+        assert execute(cluster.nodelagd, *site.state_options).returncode != 0
+    run_job()
+
+
+def test_a_job_is_cleaned_after_unless_its_comment_opts_out(cluster):
+    site = cluster.sites[NODE]
+    site.need_cleaning(mode="between-jobs", opt_out="keep-cache")
+    cluster.finish(cluster.submit("true", f"--nodelist={NODE}", "--comment=keep-cache"))
+    assert site.written() == {}
+    job_id = cluster.submit("true", f"--nodelist={NODE}")
+    cluster.finish(job_id)
+    assert site.written() == {DROP_CACHES: "1"}
+    assert [(cleanup["trigger"], cleanup["job"]) for cleanup in site.cleanups()] == [
+        ("prolog", job_id), ("epilog", job_id)]
+
+
+def test_a_requeued_job_is_two_runs(cluster):
+    site, slurm = cluster.sites[NODE], cluster.slurm
+    script = 'echo "run ${SLURM_RESTART_COUNT:=0}"; [ $SLURM_RESTART_COUNT = 1 ] || exec sleep infinity'
+    with cluster.daemon(NODE):
+        job_id = cluster.submit(script, f"--nodelist={NODE}", "--open-mode=append")
+        wait_for(lambda: "run 0" in cluster.output(job_id), "the first run")
+        slurm.run("scontrol", "requeue", job_id)
+        slurm.wait_until_idle()
+        # slurmd refuses a job in the very second in which it revoked it, and Slurm itself would wait minutes.
+        revoked = int(time.time())
+        wait_for(lambda: int(time.time()) > revoked, "the next second")
+        slurm.run("scontrol", "update", f"JobId={job_id}", "StartTime=now")
+        output = cluster.finish(job_id)
+        listed = json.loads(output_of(site.programs.nodelag, "jobs", *site.state_options, "--json"))["jobs"]
+    assert [job["running"] for job in listed if job["id"] == job_id] == [False, False]
+    assert len(verdicts(output.split("run 1\n")[1])) == 1 and site.markers() == []
+
+
+def test_health_drains_and_resumes_a_node_and_leaves_an_admins_drain_alone(cluster):
+    """It comes last, since Slurm gives a resumed node no job until its next ping, which can take minutes."""
+    slurm, admins = cluster.slurm, ("drain", "bad DIMM")
+    # Slurm gives its health check no environment, and this Slurm is not where its programs look.
+    variables = " ".join(f"{name}='{value}'" for name, value in slurm.env.items())
+    scontrol = write_script(cluster.directory / "scontrol", f'{variables} exec scontrol "$@"')
+    slurm.run("scontrol", "update", f"NodeName={SECOND_NODE}", "State=DRAIN", "Reason=bad DIMM")
+    for site in cluster.sites.values():
+        site.configure(drain="slow_clocksource", scontrol=scontrol)
+
+    def wait_for_checks(are_enough):
+        path = cluster.sites[SECOND_NODE].clean_dir / "health"
+        wait_for(lambda: path.exists() and are_enough(json.loads(path.read_text())["streaks"][0]["checks"]),
+                 "the second node's checks")
+
+    cluster.set_clocks("hpet")
+    wait_for(lambda: slurm.states()[NODE][0] == "drain", "the drain")
+    assert slurm.states()[NODE][1].startswith("nodelag: slow_clocksource: ")
+    wait_for_checks(lambda checks: checks > 3)
+    assert slurm.states()[SECOND_NODE] == admins
+
+    cluster.set_clocks("tsc")
+    wait_for(lambda: slurm.states()[NODE] in [("idle", "none"), ("idle*", "none")], "the resumption")
+    wait_for_checks(lambda checks: checks < -3)
+    assert slurm.states()[SECOND_NODE] == admins
