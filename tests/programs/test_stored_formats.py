@@ -1,0 +1,68 @@
+"""What format 1 wrote still opens. The samples are never regenerated: a new format gets new ones."""
+
+import gzip
+import json
+from pathlib import Path
+
+from .support.command import execute
+from .support.machine import MIB
+
+SAMPLES = Path(__file__).parent / "samples/format-1"
+SAMPLES_BOOT = "00000000-0000-0000-0000-000000000000"
+THIS_BOOT = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+
+
+def lay_out(site, pattern, boot=SAMPLES_BOOT):
+    """Job records are kept unpacked, so that they can be read here. Returns the one sample."""
+    [sample] = SAMPLES.glob(pattern)
+    text, path = sample.read_text().replace(SAMPLES_BOOT, boot), site.state_dir / sample.relative_to(SAMPLES)
+    path.parent.mkdir(parents=True)
+    if path.suffix == ".json":
+        path.with_suffix(".json.gz").write_bytes(gzip.compress(text.encode()))
+    else:
+        path.write_text(text)
+    return json.loads(text)
+
+
+def test_the_log_of_clean_ups(site, start_site_daemon):
+    [earlier] = lay_out(site, "clean/log")["cleanups"]
+    assert site.clean("--force")["sequence"] == 2
+    del earlier["started_uptime_seconds"]  # of another boot
+    assert site.cleanups()[0].items() >= earlier.items()
+    metrics = start_site_daemon().metrics()
+    assert metrics.value("nodelag_clean_runs_total", trigger="epilog", outcome="cleaned") == 1
+    assert metrics.value("nodelag_clean_freed_bytes_total", node=0) == 12800 * MIB
+
+
+def test_a_marker(site, start_site_daemon):
+    lay_out(site, "clean/job-*", THIS_BOOT)
+    site.configure(longest="1000d")
+    start_site_daemon()
+    job = site.report("4711[7]")["job"]
+    assert (job["running"], job["private"]) == (True, {"uid": 65534})
+
+
+def test_the_record_of_an_ended_job(site, start_site_daemon):
+    saved = lay_out(site, "jobs/ended-*")["report"]
+    start_site_daemon()
+    report = site.report("1")
+    assert report["verdict"] == "slowed"
+    for key in ("findings", "cleanups", "job"):
+        assert report[key] == saved[key]
+
+
+def test_the_record_of_a_job_that_a_reboot_ended(site, start_site_daemon):
+    saved = lay_out(site, "jobs/running-*")["report"]["job"]
+    start_site_daemon()
+    job = site.report("4711[7]")["job"]
+    assert (saved["running"], job["running"]) == (True, False)
+    for key in ("started_unix_seconds", "inherited", "private"):
+        assert job[key] == saved[key]
+
+
+def test_the_record_of_health_checks(site):
+    lay_out(site, "clean/health")
+    site.configure(drain="slow_clocksource")
+    site.machine.use_slow_clock()
+    site.publish()
+    assert execute(*site.hook_argv("health")).returncode == 2
