@@ -1,6 +1,7 @@
 /* Who else is on the node. */
 #include "cleaner.h"
 
+#include <errno.h>
 #include <nodelag/clock.h>
 #include <nodelag/membership.h>
 #include <nodelag/sampler.h>
@@ -66,7 +67,7 @@ static bool admit_outsiders(const struct errand *errand, const struct window *wi
     FOR_EACH_ACTIVITY(activity, &outside) {
         const struct process *process = activity->member->process;
         bool is_rank = value_known(activity->member->details->rank);
-        if (activity_is_busy(activity) &&
+        if ((activity_is_busy(activity) || activity->blocked_looks > 0) &&
             (is_rank || (errand->trigger != TRIGGER_MANUAL && process->uid > 0))) {
             text_format(why, size, "process %d is %s outside any known job", process->id,
                         is_rank ? "an MPI rank at work" : "a user's, and at work");
@@ -83,7 +84,9 @@ static bool admit_processes(const struct errand *errand, const struct markers *m
     const struct window *window = sampler ? sampler_window(sampler) : &(struct window){0};
     const struct process_view *view = sample_only(&window->after, TABLE_PROCESS_VIEW);
     /* A captured tree need not have processes. */
-    if (!errand->root && view->hides_others != 0) {
+    bool misses_ranks =
+        !errand->sees_every_job && window->after.tables[TABLE_PROCESS_DETAILS].error == -ETIME;
+    if (!errand->root && (view->hides_others != 0 || misses_ranks)) {
         text_copy(why, size, "the node's processes cannot all be seen");
         return false;
     }

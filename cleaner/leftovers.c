@@ -177,6 +177,9 @@ void leftovers_find(const struct errand *errand, struct leftovers *leftovers)
     CLEANUP(fd_release)
     int folder = files_open_folder(errand->config->values[CONFIG_STATE_DIR].text, CLEAN_FOLDER, 0);
     markers_read(folder, errand->config->values[CONFIG_LONGEST_JOB].number, false, &markers);
+    /* The search would disturb a job, and take its files for leftovers. */
+    if (markers.count > 0 && errand->trigger != TRIGGER_MANUAL)
+        return;
     CLEANUP(sampler_release) struct sampler *sampler = company_survey(errand, &markers);
     if (!sampler)
         return;

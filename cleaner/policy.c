@@ -109,7 +109,7 @@ static bool check_cool_down(struct attempt *attempt)
     const struct cleanup *last = cleanups_latest(&attempt->log.cleanups);
     if (attempt->errand->trigger != TRIGGER_ON_HARM || !last || last->trigger != TRIGGER_ON_HARM)
         return true;
-    double since = clock_seconds(CLOCK_BOOTTIME) - last->started_uptime_seconds - value_or(last->seconds, 0);
+    double since = cleanup_cooled_seconds(last);
     if (since < attempt->errand->config->values[CONFIG_COOL_DOWN].number)
         return end_as(attempt, OUTCOME_HELD_BACK, "the last clean-up was only %s ago", SECONDS(since));
     if (text_equal(last->job, attempt->cleanup->job) && cleanup_freed_too_little(last))

@@ -54,7 +54,7 @@ static void steer_slurm(const struct hook *hook, int folder, struct fitness *fit
         return;
 
     bool is_ours = fitness->drained_for[0] && text_equal(reason, fitness->reason);
-    if (unfit && (!reason[0] || (is_ours && !text_equal(fitness->drained_for, unfit->detector->id)))) {
+    if (unfit && !reason[0]) {
         text_copy(fitness->drained_for, sizeof fitness->drained_for, unfit->detector->id);
         word_reason(unfit, fitness->reason, sizeof fitness->reason);
         if (fitness_save(folder, fitness) == 0 && scontrol_drain(&node, fitness->reason) == 0)
@@ -77,7 +77,7 @@ static bool is_under_slurm(const struct hook *hook)
 static const struct finding *judge(const struct hook *hook, const struct report *report)
 {
     const char *listed = hook->config->values[CONFIG_DRAIN].text;
-    if (!listed[0] || !hook->config_is_whole)
+    if (!listed[0] && !(geteuid() == 0 && fitness_is_recorded(hook->config->values[CONFIG_STATE_DIR].text)))
         return NULL;
     char why[1200] = "only root's checks count toward draining";
     CLEANUP(fd_release)
@@ -88,9 +88,12 @@ static const struct finding *judge(const struct hook *hook, const struct report 
         return NULL;
     }
 
-    struct fitness fitness;
-    int status = fitness_load(folder, &fitness);
-    const struct finding *unfit = fitness_update(&fitness, report, listed);
+    struct fitness fitness = {0};
+    CLEANUP(fd_release) int lock = fitness_lock(folder);
+    int status = lock < 0 ? lock : fitness_load(folder, &fitness);
+    /* With some of the settings unread, this is a check that could not be made. */
+    const struct finding *unfit =
+        fitness_update(&fitness, hook->config_is_whole ? report : &(struct report){0}, listed);
     if (status < 0 || (status = fitness_save(folder, &fitness)) < 0) {
         fail("cannot keep the record of health checks: %s", strerror(-status));
         return NULL;
@@ -119,7 +122,7 @@ int hook_health(const struct hook *hook)
     struct ask_failure failure;
     CLEANUP(json_release)
     json_object *status =
-        hook->arguments->roots[0] ? NULL : hook_ask(hook, ask_question("status", NULL), &failure);
+        hook->arguments->roots[0] ? NULL : hook_ask(hook, ask_question("present", NULL), &failure);
     CLEANUP(report_free) struct report report = {0};
     if (status)
         json_read_report(status, "findings", hook->config->detectors, &report);

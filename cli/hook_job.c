@@ -92,9 +92,10 @@ int hook_prolog(const struct hook *hook)
     if (!visit_open(&visit, hook))
         return EXIT_TROUBLE;
     struct marker *marker = &visit.marker;
-    /* A second prolog for the same run finds the job at work. */
-    if (visit.earlier && visit.earlier->restarts == marker->restarts &&
-        value_known(visit.earlier->began_uptime_seconds))
+    /* A second prolog for the same run finds the job at work. Without a count of restarts, any may be one. */
+    bool may_be_at_work = visit.earlier && value_known(visit.earlier->began_uptime_seconds);
+    if (may_be_at_work && hook->call.adapter->restarts &&
+        value_or(visit.earlier->restarts, 0) == value_or(marker->restarts, 0))
         return 0;
 
     /* First of all, so that no cleaner begins beside this job. */
@@ -103,8 +104,10 @@ int hook_prolog(const struct hook *hook)
         fail("cannot write the marker of job %s: %s", marker->job, strerror(-status));
     if (!value_known(marker->uid))
         marker->uid = adapter_look_up_owner(&hook->call);
-    if (status == 0)
+    if (status == 0 && !(may_be_at_work && !hook->call.adapter->restarts))
         clean(&visit);
+    if (status == 0 && !marker_exists(visit.folder, marker->job))
+        return 0; /* it was cancelled meanwhile, and its epilog has been */
 
     marker->began_uptime_seconds = value_whole(clock_seconds(CLOCK_BOOTTIME) * 1000) / 1000;
     json_object *question = ask_question("start", NULL);

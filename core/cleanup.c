@@ -1,6 +1,7 @@
 /* One clean-up: why it was made, and what came of it. */
 #include <nodelag/cleanup.h>
 
+#include <nodelag/clock.h>
 #include <nodelag/text.h>
 #include <nodelag/value.h>
 #include <string.h>
@@ -56,6 +57,13 @@ struct cleanup cleanup_asked(enum trigger trigger, const char *job)
 bool cleanup_is_under_way(const struct cleanup *cleanup)
 {
     return cleanup && (cleanup->outcome == OUTCOME_RUNNING || cleanup->outcome == OUTCOME_STUCK);
+}
+
+double cleanup_cooled_seconds(const struct cleanup *cleanup)
+{
+    if (!cleanup || cleanup->trigger != TRIGGER_ON_HARM)
+        return ABSENT;
+    return clock_seconds(CLOCK_BOOTTIME) - cleanup->started_uptime_seconds - value_or(cleanup->seconds, 0);
 }
 
 bool cleanup_freed_too_little(const struct cleanup *cleanup)

@@ -131,20 +131,15 @@ int config_set(struct config *config, const char *typed_section, const char *typ
     return -EINVAL;
 }
 
-int config_salvage(struct config *config, const struct detector *const *detectors,
-                   const struct config_options *options, struct config_error *error)
+static int load_all(struct config *config, const struct config_options *options, struct config_error *error)
 {
-    config_init(config, detectors);
     config->roots_only = options->roots_only;
     int status = config_load(config, options->path, error);
-    for (size_t key = 0; key < CONFIG_KEY_COUNT; key++) {
+    for (size_t key = 0; key < CONFIG_KEY_COUNT && (status == 0 || config->skips_faults); key++) {
         const struct general_setting *general = &general_settings[key];
-        struct config_error later;
-        if (options->values[key] &&
-            config_set(config, general->section, general->setting.key, options->values[key], general->option,
-                       status < 0 ? &later : error) < 0 &&
-            status == 0)
-            status = -EINVAL;
+        if (options->values[key])
+            status = config_set(config, general->section, general->setting.key, options->values[key],
+                                general->option, error);
     }
     return status;
 }
@@ -153,11 +148,24 @@ int config_assemble(struct config *config, const struct detector *const *detecto
                     const struct config_options *options, struct config_error *error)
 {
     struct config assembled;
-    int status = config_salvage(&assembled, detectors, options, error);
+    config_init(&assembled, detectors);
+    int status = load_all(&assembled, options, error);
     if (status < 0)
         config_free(&assembled);
     else
         *config = assembled;
+    return status;
+}
+
+int config_salvage(struct config *config, const struct detector *const *detectors,
+                   const struct config_options *options, struct config_error *error)
+{
+    int status = config_assemble(config, detectors, options, error);
+    if (status < 0) {
+        config_init(config, detectors);
+        config->skips_faults = true;
+        load_all(config, options, &(struct config_error){""});
+    }
     return status;
 }
 

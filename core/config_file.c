@@ -130,6 +130,8 @@ static int on_setting(void *context, const char *section, const char *key, const
     else if (config_set(parse->config, section, key, value, position(parse->path, parse->line).text,
                         parse->error) < 0)
         parse->failed_line = parse->line;
+    if (parse->config->skips_faults)
+        parse->failed_line = 0;
     return !parse->failed_line;
 }
 
@@ -192,7 +194,7 @@ static int load_drop_ins(struct config *config, const char *main_path, struct co
     for (int i = 0; i < count; i++) {
         char path[PATH_MAX];
         text_format(path, sizeof path, "%s/%s", directory, entries[i]->d_name);
-        if (status == 0)
+        if (status == 0 || config->skips_faults)
             status = load_file(config, path, error);
         free(entries[i]);
     }
@@ -204,7 +206,7 @@ int config_load(struct config *config, const char *path, struct config_error *er
 {
     const char *main_path = path ? path : NODELAG_CONFIG_PATH;
     int status = load_file(config, main_path, error);
-    if (status < 0 && (path || status != -ENOENT))
+    if (status < 0 && (path || status != -ENOENT) && !config->skips_faults)
         return status;
     return load_drop_ins(config, main_path, error);
 }

@@ -173,7 +173,8 @@ const struct general_setting general_settings[CONFIG_KEY_COUNT] = {
     [CONFIG_RESUME] = {"health",
                        NULL,
                        {"resume", SETTING_SWITCH, "yes",
-                        "Resume a node that the hook drained, after three checks without the finding."}},
+                        "Resume a node that the hook drained, after three checks without the finding, if an "
+                        "idle node would show it."}},
     [CONFIG_SCONTROL] =
         {"health",
          NULL,

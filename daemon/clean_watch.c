@@ -108,9 +108,12 @@ struct clean_news clean_watch_refresh(struct clean_watch *watch, const struct co
         clean_log_age(&watch->log, config->values[CONFIG_STUCK_AFTER].number);
         latest = cleanups_latest(&watch->log.cleanups);
     }
-    if (news.has_markers || was_under_way)
+    watch->has_untold |= news.has_markers || was_under_way;
+    if (watch->has_untold && book->has_ticked) {
         FOR_EACH_CLEANUP(cleanup, &watch->log.cleanups)
             tell_jobs(book, cleanup);
+        watch->has_untold = false;
+    }
 
     if (latest && (latest->sequence != watch->told.sequence || latest->outcome != watch->told.outcome)) {
         if (watch->has_read || latest->outcome == OUTCOME_STUCK)
@@ -139,8 +142,7 @@ static bool is_too_soon(const struct clean_watch *watch, const struct config *co
     double now = clock_seconds(CLOCK_BOOTTIME), cool_down = config->values[CONFIG_COOL_DOWN].number;
     return cleanup_is_under_way(last) ||
            now - watch->asked_uptime_seconds < value_min(cool_down, ASK_AGAIN_SECONDS) ||
-           (last && last->trigger == TRIGGER_ON_HARM &&
-            now - last->started_uptime_seconds - value_or(last->seconds, 0) < cool_down);
+           cleanup_cooled_seconds(last) < cool_down;
 }
 
 static int send_request(const char *state_directory)

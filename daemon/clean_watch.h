@@ -12,6 +12,7 @@ struct clean_watch {
     struct timespec folder_changed; /* as last read */
     bool is_settled;                /* no later change can have that same time */
     bool has_read, has_markers;     /* the second is false if the folder is closed to us */
+    bool has_untold;                /* the jobs are told only once it is known which of them still run */
     struct cleanup told;            /* the latest, as last logged */
     double asked_uptime_seconds;
     int last_error;

@@ -68,7 +68,8 @@ void job_book_end(struct job_book *book, struct book_entry *entry, int64_t now_n
     job_of(entry)->running = false;
     entry->is_held = false;
     entry->ended_ns = now_ns;
-    entry->ended_uptime_seconds = clock_seconds(CLOCK_BOOTTIME);
+    entry->ended_uptime_seconds = book->has_ticked ? clock_seconds(CLOCK_BOOTTIME)
+                                                   : entry->began_uptime_seconds + job_of(entry)->seconds;
     entry->has_changed = true;
     text_copy(book->last_ended, sizeof book->last_ended, job_of(entry)->id);
     list_held(book);
@@ -193,6 +194,7 @@ void job_book_tick(struct job_book *book, const struct window *window, const str
         diagnose_merge(node_and_jobs, &book->scratch.report, config);
     }
     forget_oldest(book);
+    book->has_ticked = true;
 }
 
 json_object *job_book_list(struct job_book *book, const struct config *config)

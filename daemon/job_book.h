@@ -41,6 +41,7 @@ struct job_book {
     struct job_scratch scratch;
     struct report node; /* the latest window's, without any job's findings */
     char last_ended[JOB_ID_SIZE];
+    bool has_ticked;     /* until then, a job that is found to be over ended while the daemon was down */
     struct markers held; /* of the jobs that root has started, for their processes to be known by */
 };
 

@@ -182,6 +182,8 @@ void job_store_save(struct job_store *store, const struct config *config, struct
         if (store->folder < 0 || !is_due(entry, everything))
             continue;
         note_outcome(store, save(store, config, book, entry));
+        if (store->last_error < 0)
+            break; /* the rest would fail too, and all are still due next time */
         /* A crash then costs a job a third of what was learnt about it at most, and never more than a minute.
          */
         double seconds = entry->watch.job.seconds;

@@ -42,11 +42,14 @@ static json_object *answer_jobs(const struct request *request)
     return job_book_list(&request->daemon->jobs, &request->daemon->config);
 }
 
-static json_object *answer_status(const struct request *request)
+/* A finding is held for a minute, in which one spike could be met by three health checks. */
+static json_object *answer_present(const struct request *request)
 {
-    struct daemon *daemon = request->daemon;
-    return daemon_is_healthy(daemon) ? json_of_report(&daemon->tracker.report, AUDIENCE_PUBLIC)
-                                     : refuse("sampling has stalled");
+    if (!daemon_is_healthy(request->daemon))
+        return refuse("sampling has stalled");
+    CLEANUP(report_free) struct report present = {0};
+    tracker_present(&request->daemon->tracker, &present);
+    return json_of_report(&present, AUDIENCE_PUBLIC);
 }
 
 static json_object *report_if_allowed(const struct request *request, struct book_entry *entry)
@@ -81,7 +84,8 @@ static bool announce(struct book_entry *entry, const struct report *report, cons
 {
     enum verdict verdict = report_verdict(report);
     bool tells_verdict =
-        text_equal(occasion, "end") || (text_equal(occasion, "step") && verdict != VERDICT_UNKNOWN);
+        text_equal(occasion, "end") ||
+        (text_equal(occasion, "step") && verdict != VERDICT_UNKNOWN && !entry->announced_verdict[0]);
     bool is_news = tells_verdict && !text_equal(entry->announced_verdict, verdict_name(verdict));
     FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count) {
         if (finding->severity != SEVERITY_HARM || text_has_item(entry->announced_harm, finding->detector->id))
@@ -89,7 +93,7 @@ static bool announce(struct book_entry *entry, const struct report *report, cons
         text_append_item(entry->announced_harm, sizeof entry->announced_harm, "%s", finding->detector->id);
         is_news = true;
     }
-    if (is_news)
+    if (is_news && !text_equal(occasion, "harm"))
         text_copy(entry->announced_verdict, sizeof entry->announced_verdict, verdict_name(verdict));
     entry->has_changed |= is_news;
     return is_news;
@@ -144,7 +148,7 @@ static json_object *answer(struct request *request)
         bool needs_root;
         json_object *(*answer)(const struct request *request);
     } requests[] = {
-        {"jobs", false, answer_jobs},     {"status", false, answer_status},
+        {"jobs", false, answer_jobs},     {"present", false, answer_present},
         {"report", false, answer_report}, {"announce", false, answer_announce},
         {"start", true, answer_start},    {"end", true, answer_end},
     };
@@ -163,7 +167,7 @@ static json_object *answer(struct request *request)
                    ? refuse("only root may ask for '%s'", requests[i].name)
                    : requests[i].answer(request);
     }
-    return refuse("expected one line of JSON, of at most %d bytes, whose \"request\" is jobs, status, "
+    return refuse("expected one line of JSON, of at most %d bytes, whose \"request\" is jobs, present, "
                   "report, announce, start or end",
                   CONTROL_MAX_REQUEST_BYTES);
 }

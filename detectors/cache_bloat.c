@@ -45,4 +45,5 @@ const struct detector detector_cache_bloat = {
     .sum_up = spill_sum_up,
     .per_tick = true,
     .lasts = true,
+    .shows_when_idle = true,
 };

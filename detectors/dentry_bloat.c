@@ -70,7 +70,7 @@ static void detect(struct inquiry *inquiry)
     static const struct hoard slab = {"dentries and inodes", "slab_reclaimable_bytes", slab_bytes,
                                       complete_spill, true};
     size_t findings_before = inquiry->report->finding_count;
-    if (value_known(window_seconds(inquiry->window, TABLE_NUMA_NODES)))
+    if (value_known(window_seconds(inquiry->window, TABLE_NUMA_NODES)) || inquiry->window->awaits_job)
         spill_survey(inquiry, &slab);
     if (inquiry->report->finding_count > findings_before || share < inquiry_threshold(inquiry, RAM_SHARE))
         return;
@@ -111,4 +111,5 @@ const struct detector detector_dentry_bloat = {
     .per_tick = true,
     .lasts = true,
     .explains = (const char *const[]){"memory_reclaim_stall", NULL},
+    .shows_when_idle = true,
 };

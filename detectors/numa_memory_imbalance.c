@@ -93,4 +93,5 @@ const struct detector detector_numa_memory_imbalance = {
     THRESHOLDS(thresholds),
     .detect = detect,
     .touches = touches_by_cpus,
+    .shows_when_idle = true,
 };

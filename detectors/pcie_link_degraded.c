@@ -96,4 +96,5 @@ const struct detector detector_pcie_link_degraded = {
     .remedy = "Reseat the adapter, and check the slot's settings in the BIOS.",
     THRESHOLDS(thresholds),
     .detect = detect,
+    .shows_when_idle = true,
 };

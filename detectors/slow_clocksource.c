@@ -34,4 +34,5 @@ const struct detector detector_slow_clocksource = {
     .quiet_on = "tsc, kvm-clock, arch_sys_counter, timebase and any other clocksource.",
     .remedy = "Find the reason in dmesg, and reboot.",
     .detect = detect,
+    .shows_when_idle = true,
 };

@@ -105,8 +105,8 @@ static void judge_node(struct inquiry *inquiry, const struct hoard *hoard, const
     bool is_in_use = spill.foreign_allocations * sample_page_bytes(inquiry->after) >= enough;
     if (spill.misplaced_bytes >= enough && value_known(spill.foreign_share)) {
         report(inquiry, hoard, &spill, SEVERITY_HARM);
-    } else if (!hoard->harm_only && !is_in_use &&
-               (inquiry->window->awaits_job || cpus_are_idle(inquiry, after->id))) {
+    } else if (!is_in_use &&
+               (inquiry->window->awaits_job || (!hoard->harm_only && cpus_are_idle(inquiry, after->id)))) {
         report(inquiry, hoard, &spill, SEVERITY_RISK);
     } else if (spill.misplaced_bytes >= LEAST_TRACED_BYTES) {
         report(inquiry, hoard, &spill, SEVERITY_HARM);

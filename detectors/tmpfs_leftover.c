@@ -94,4 +94,5 @@ const struct detector detector_tmpfs_leftover = {
     .sum_up = spill_sum_up,
     .per_tick = true,
     .lasts = true,
+    .shows_when_idle = true,
 };

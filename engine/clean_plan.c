@@ -7,10 +7,11 @@
 
 #define MOST_NODES_TOLD 3
 
+/* A NULL subject is any. */
 static bool has_finding(const struct report *report, const struct detector *detector, const char *subject)
 {
     FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
-        if (finding->detector == detector && text_equal(finding->subject, subject))
+        if (finding->detector == detector && (!subject || text_equal(finding->subject, subject)))
             return true;
     return false;
 }
@@ -33,7 +34,7 @@ static void plan_page_cache(struct clean_plan *plan, const struct sample *sample
         double bytes = memory_droppable_bytes(&node->memory),
                share = value_ratio(bytes, node->memory.total_bytes);
         if (!has_finding(risks, &detector_cache_bloat, subject) &&
-            !(share >= config->values[CONFIG_CACHE_SHARE].number))
+            !(share > 0 && share >= config->values[CONFIG_CACHE_SHARE].number))
             continue;
         idset_add(&plan->nodes, node->id);
         plan->expected_bytes += bytes;
@@ -49,7 +50,7 @@ static void plan_page_cache(struct clean_plan *plan, const struct sample *sample
 
 static void plan_dentries(struct clean_plan *plan, const struct sample *sample, const struct report *risks)
 {
-    plan->dentries = has_finding(risks, &detector_dentry_bloat, "");
+    plan->dentries = has_finding(risks, &detector_dentry_bloat, NULL);
     if (!plan->dentries)
         return;
     const struct memory *memory = sample_only(sample, TABLE_MEMORY);

@@ -94,6 +94,16 @@ void tracker_update(struct tracker *tracker, const struct report *latest, unsign
     sweep(tracker, hold_samples, NULL);
 }
 
+void tracker_present(const struct tracker *tracker, struct report *report)
+{
+    report_clear(report);
+    report_copy_coverage(report, &tracker->report);
+    FOR_EACH_ITEM(const struct track, track, tracker->tracks, tracker->track_count)
+        if (track->started && track->missed_windows == 0)
+            report_add_finding(report, &track->finding);
+    report_sort(report);
+}
+
 void tracker_forget(struct tracker *tracker, const struct detector *detector)
 {
     sweep(tracker, UINT32_MAX, detector);

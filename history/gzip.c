@@ -37,5 +37,5 @@ int gzip_unpack(const struct buffer *packed, size_t limit, struct buffer *out)
         buffer_commit(out, CHUNK_BYTES - stream.avail_out);
     }
     inflateEnd(&stream);
-    return status == Z_STREAM_END ? 0 : -EBADMSG;
+    return status == Z_STREAM_END && stream.total_out <= limit ? 0 : -EBADMSG;
 }

@@ -113,7 +113,7 @@ bool adapter_read(const struct hook_call *call, const char *opt_out, struct mark
 
     marker->uid = number_of(call, adapter->user);
     marker->nodes = number_of(call, adapter->nodes);
-    marker->restarts = adapter->restarts ? value_or(number_of(call, adapter->restarts), 0) : ABSENT;
+    marker->restarts = number_of(call, adapter->restarts);
     marker->by_owner = !adapter->marks_processes;
     for (size_t i = 0; i < ARRAY_LENGTH(adapter->labels); i++)
         marker->keeps_cache |= has_word(value_of(call, adapter->labels[i]), opt_out);

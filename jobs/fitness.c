@@ -2,7 +2,11 @@
 #include <nodelag/fitness.h>
 
 #include <errno.h>
+#include <fcntl.h>
+#include <nodelag/files.h>
 #include <nodelag/text.h>
+#include <sys/file.h>
+#include <unistd.h>
 
 #define FILE_NAME "health"
 
@@ -33,10 +37,13 @@ const struct finding *fitness_update(struct fitness *fitness, const struct repor
         if (!coverage->checked || fitness->streak_count == ARRAY_LENGTH(fitness->streaks) ||
             !(text_has_item(listed, id) || text_equal(id, fitness->drained_for)))
             continue;
+        bool is_held = holds(report, coverage->detector);
+        if (!is_held && !coverage->detector->shows_when_idle)
+            continue;
         struct streak *streak = &fitness->streaks[fitness->streak_count++];
         text_copy(streak->id, sizeof streak->id, id);
-        streak->checks = holds(report, coverage->detector) ? value_max_known(checks_of(&earlier, id), 0) + 1
-                                                           : value_min_known(checks_of(&earlier, id), 0) - 1;
+        streak->checks = is_held ? value_max_known(checks_of(&earlier, id), 0) + 1
+                                 : value_min_known(checks_of(&earlier, id), 0) - 1;
     }
     FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count)
         if (finding->owner == OWNER_NODE && text_has_item(listed, finding->detector->id) &&
@@ -57,6 +64,20 @@ static const struct json_field fields[] = {
     JSON_TEXT(struct fitness, "drained_for", drained_for), JSON_TEXT(struct fitness, "reason", reason), {0}};
 static const struct json_field streak_fields[] = {
     JSON_TEXT(struct streak, "id", id), JSON_NUMBER(struct streak, "checks", checks), {0}};
+
+int fitness_lock(int folder)
+{
+    int fd = openat(folder, FILE_NAME "-lock", O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0 && flock(fd, LOCK_EX) < 0)
+        fd_release(&fd);
+    return fd < 0 ? -errno : fd;
+}
+
+bool fitness_is_recorded(const char *state_directory)
+{
+    CLEANUP(fd_release) int folder = files_open_folder(state_directory, CLEAN_FOLDER, 0);
+    return folder >= 0 && faccessat(folder, FILE_NAME, F_OK, 0) == 0;
+}
 
 int fitness_load(int folder, struct fitness *fitness)
 {

@@ -68,11 +68,15 @@ int marker_write(int folder, const struct marker *marker)
     int status = json_save(folder, name_of(marker->job).text, document);
     if (status < 0) {
         /* The name alone takes no space, and keeps the cleaner away. */
-        int fd = openat(folder, name_of(marker->job).text,
-                        O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0644);
+        int fd = openat(folder, name_of(marker->job).text, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0644);
         fd_release(&fd);
     }
     return status;
+}
+
+bool marker_exists(int folder, const char *job)
+{
+    return faccessat(folder, name_of(job).text, F_OK, 0) == 0;
 }
 
 int marker_remove(int folder, const char *job)
@@ -115,8 +119,9 @@ static void read_marker(const char *name, void *context)
     double written = (double)file.st_mtim.tv_sec + (double)file.st_mtim.tv_nsec / NS_PER_SECOND;
     double age_seconds = value_or(clock_seconds(CLOCK_BOOTTIME) - marker.began_uptime_seconds,
                                   clock_seconds(CLOCK_REALTIME) - written);
-    if (age_seconds > listing->longest_seconds ||
-        (document && !text_equal(json_get_text(document, "boot_id"), listing->boot.text)))
+    bool is_of_this_boot = document ? text_equal(json_get_text(document, "boot_id"), listing->boot.text)
+                                    : age_seconds <= clock_seconds(CLOCK_BOOTTIME);
+    if (age_seconds > listing->longest_seconds || !is_of_this_boot)
         discard(listing, name);
     else
         markers_add(listing->markers, &marker);

@@ -17,8 +17,8 @@ config --defaults* prints every default with its reason.
 
 A bad setting is refused with its file and line. *nodelagd* then does not start
 or, on a reload, keeps its old settings. *nodelag run* warns and uses the
-defaults, so that the job still runs. A hook goes on with the lines before the
-bad one, and neither cleans nor drains. Root's hooks and the cleaner refuse a file
+defaults, so that the job still runs. A hook goes on with the other lines,
+and neither cleans nor drains. Root's hooks and the cleaner refuse a file
 that anyone else could change.
 
 # SYNTAX
@@ -119,6 +119,7 @@ Switches
 
 *resume* = yes
 	Resume a node that the hook drained, after three checks without the finding.
+	That goes only for findings that an idle node would show.
 
 *scontrol* = scontrol
 	Its full path, unless it is in /usr/bin.

@@ -57,6 +57,8 @@ struct cleanup {
 /* One of which nothing is known yet. */
 struct cleanup cleanup_asked(enum trigger trigger, const char *job);
 bool cleanup_is_under_way(const struct cleanup *cleanup);
+/* Since it ended, if it was one during a job; otherwise absent. `cleanup` may be NULL. */
+double cleanup_cooled_seconds(const struct cleanup *cleanup);
 bool cleanup_freed_too_little(const struct cleanup *cleanup);
 
 void cleanup_to_json(json_object *object, const struct cleanup *cleanup);

@@ -44,7 +44,8 @@ struct config {
     struct setting_value *values;
     size_t count;
     const struct detector *const *detectors;
-    bool roots_only; /* a file that anyone but root could change is refused */
+    bool roots_only;   /* a file that anyone but root could change is refused */
+    bool skips_faults; /* a bad line or file is passed over */
 };
 
 /* One line, for a person. */
@@ -74,7 +75,7 @@ struct config_options {
 int config_assemble(struct config *config, const struct detector *const *detectors,
                     const struct config_options *options, struct config_error *error);
 
-/* The same for those who must go on: after a failure it holds the options, and the lines before the bad one.
+/* The same for those who must go on: after a failure it holds the options, and every line that is sound.
  */
 int config_salvage(struct config *config, const struct detector *const *detectors,
                    const struct config_options *options, struct config_error *error);

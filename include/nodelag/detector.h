@@ -51,6 +51,9 @@ struct detector {
     bool lasts;
     /* Taking the node out of service would not help, so `--fail-on node` passes over it. */
     bool outside_the_node;
+    /* An idle node shows it too, with no memory of better times. Only then does its absence let a node
+     * resume. */
+    bool shows_when_idle;
 };
 
 #define THRESHOLDS(array) .thresholds = (array), .threshold_count = ARRAY_LENGTH(array)

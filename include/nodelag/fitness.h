@@ -24,6 +24,11 @@ const struct finding *fitness_update(struct fitness *fitness, const struct repor
  */
 bool fitness_has_recovered(const struct fitness *fitness, const char *listed);
 
+bool fitness_is_recorded(const char *state_directory);
+
+/* Waits for other checks. Returns the descriptor that holds the lock. */
+int fitness_lock(int folder);
+
 /* `folder` is STATE_DIR/clean. A missing or damaged record reads as a new one, and a newer gives -EPROTO. */
 int fitness_load(int folder, struct fitness *fitness);
 int fitness_save(int folder, const struct fitness *fitness);

@@ -25,6 +25,7 @@ void marker_from_json(struct marker *marker, json_object *object);
 
 /* `folder` is STATE_DIR/clean. Even if writing fails, as on a full disk, an empty marker may be left. */
 int marker_write(int folder, const struct marker *marker);
+bool marker_exists(int folder, const char *job);
 int marker_remove(int folder, const char *job);
 
 /* A zeroed struct is empty. */

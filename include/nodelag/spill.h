@@ -36,7 +36,7 @@ struct hoard {
     const char *evidence_name;
     double (*bytes)(const struct memory *before, const struct memory *after);
     void (*complete)(const struct inquiry *inquiry, const struct spill *spill, struct finding *finding);
-    bool harm_only;
+    bool harm_only; /* except before a job */
 };
 
 /* Reports each full node that the hoard holds: as harm if memory spilled, and as a risk if its CPUs are idle.

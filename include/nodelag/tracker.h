@@ -24,6 +24,9 @@ struct tracker {
 /* A finding ends, or eases from harm to risk, after `hold_samples` windows in a row without it. */
 void tracker_update(struct tracker *tracker, const struct report *latest, unsigned hold_samples);
 
+/* The findings that the latest reading of their source showed, without those that are only held. */
+void tracker_present(const struct tracker *tracker, struct report *report);
+
 /* Ends a detector's findings at once, for when it is switched off. */
 void tracker_forget(struct tracker *tracker, const struct detector *detector);
 void tracker_free(struct tracker *tracker);

@@ -3,7 +3,7 @@
 import pytest
 
 from .support.command import execute, too_wide
-from .support.machine import FULL_OF_CACHE, GIB, MIB
+from .support.machine import FULL_OF_CACHE, GIB, MIB, NumaNode
 from .support.site import DROP_CACHES
 
 
@@ -59,6 +59,25 @@ def test_page_cache_is_dropped_on_either_evidence(site, sizes):
 def test_cache_share_can_be_lowered(site):
     site.configure(cache_share="20%")
     assert site.clean()["outcome"] == "cleaned"
+
+
+def test_no_cache_share_is_met_by_no_cache(site):
+    site.configure(cache_share="0%")
+    for node in site.machine.nodes.values():
+        node.cache = 0
+    site.publish()
+    assert site.clean()["outcome"] == "not_needed"
+
+
+def test_dentries_that_fill_one_numa_node_of_many_are_dropped(site):
+    site.machine.nodes |= {2: NumaNode(), 3: NumaNode()}
+    site.machine.files["proc/sys/fs/dentry-state"] = "9000000 8000000 45 0 2000 0\n"
+    on_node0(cache=0, slab=6 * GIB)(site.machine)
+    site.publish()
+    assert site.clean()["outcome"] == "not_needed"
+    on_node0(anon=9 * GIB + 512 * MIB)(site.machine)
+    site.publish()
+    assert site.clean()["tools"] == "drop_caches 2"
 
 
 def test_with_sync_dirty_pages_count_and_mapped_ones_do_not(site):

@@ -59,6 +59,16 @@ def test_a_prolog_waits_for_the_cleaner_and_then_finds_no_need(site):
     assert site.outcomes() == ["cleaned"]
 
 
+def test_a_job_that_is_cancelled_while_its_prolog_waits_leaves_no_marker(site):
+    site.configure(mode="off")
+    with site.slow_cleaner(), session(site.hook_argv("prolog"), env=slurm_job(2)) as prolog:
+        wait_for(site.markers, "the prolog to begin")
+        site.epilog(2)
+        site.finish_dropping()
+        prolog.finish()
+    assert site.markers() == []
+
+
 def test_jobs_that_end_together_are_cleaned_after_once(site):
     site.configure(mode="off")
     jobs = range(1, 7)

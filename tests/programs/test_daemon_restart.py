@@ -64,6 +64,19 @@ def test_markers_tell_what_began_and_ended_while_it_was_down(site, start):
     assert site.report("begins")["job"]["private"] == {"uid": OWNER}
 
 
+def test_a_job_that_ended_while_it_was_down_is_not_told_of_later_clean_ups(site, start):
+    daemon = start()
+    site.prolog(1)
+    daemon.stop()
+    site.need_cleaning(mode="between-jobs")
+    site.epilog(1)
+    site.prolog(2)
+    site.epilog(2)
+    start()
+    assert [(cleanup["job"], cleanup["overlap_seconds"]) for cleanup in site.report("1")["cleanups"]] == [
+        ("1", 0)]
+
+
 def test_a_damaged_record_costs_only_its_own_job(site, start):
     daemon = start()
     for job in ("damaged", "whole"):

@@ -71,6 +71,31 @@ def test_a_list_with_what_the_node_does_not_own_drains_for_nothing(site, finding
     assert finding in execute(*site.hook_argv("health")).stderr
 
 
+def test_a_broken_configuration_starts_the_count_again(site):
+    checks(site, SLOW, SLOW)
+    site.configure(resume="perhaps")
+    assert checks(site, SLOW) == [0]
+    site.configure(resume="yes")
+    assert checks(site, SLOW, SLOW, SLOW) == [0, 0, 2]
+
+
+def test_a_node_is_resumed_even_if_its_finding_is_no_longer_listed(site):
+    checks(site, SLOW, SLOW, SLOW)
+    site.configure(drain="")
+    checks(site, FAST, FAST, FAST)
+    assert reason(site) is None
+
+
+def test_a_finding_that_the_daemon_only_holds_does_not_count(site, start_site_daemon):
+    site.machine.use_slow_clock()
+    daemon = start_site_daemon("--root", site.publish())
+    site.machine.files[CLOCKSOURCE] = FAST
+    site.publish()
+    daemon.wait_for_samples()
+    result = execute(site.programs.nodelag, "hook", "health", *site.state_options)
+    assert result.stdout == "nodelag: clean\n"
+
+
 def test_resuming_can_be_left_to_the_admin(site):
     site.configure(resume="no")
     checks(site, *[SLOW] * 3, *[FAST] * 3)

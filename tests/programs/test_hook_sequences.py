@@ -1,9 +1,12 @@
 """Hooks that are missing, repeated, late or side by side."""
 
 import contextlib
+import os
+import time
 
 import pytest
 
+from .support.command import execute
 from .support.jobs import cpus, session, spinner
 from .support.site import DROP_CACHES, OWNER, as_user, slurm_job
 from .support.waiting import background
@@ -57,10 +60,41 @@ def test_the_late_epilog_of_an_earlier_run_neither_ends_nor_cleans(site, daemon)
     site.prolog(1)
     site.prolog(1, restart_count=1)
     site.need_cleaning(mode="between-jobs")
-    site.epilog(1)
+    site.epilog(1, restart_count=0)
     assert (daemon.runs("1"), site.markers(), site.written()) == ([False, True], ["1"], {})
     site.epilog(1, restart_count=1)
     assert (daemon.runs("1"), site.markers()) == ([False, False], [])
+
+
+def test_an_epilog_that_is_not_told_the_restart_count_ends_the_job(site, daemon):
+    site.prolog(1, restart_count=1)
+    site.epilog(1)
+    assert (daemon.runs("1"), site.markers()) == ([False], [])
+
+
+def test_a_second_prolog_without_a_restart_count_does_not_clean_under_the_job(site, daemon):
+    site.hook("prolog", "--scheduler", "generic", "j1", OWNER)
+    site.need_cleaning(mode="between-jobs")
+    site.hook("prolog", "--scheduler", "generic", "j1", OWNER)
+    assert (daemon.runs("j1"), site.written()) == ([False, True], {})
+
+
+def test_a_bad_line_does_not_hide_the_state_directory_below_it(site):
+    site.write_config(f"[daemon]\ninterval = soon\nnonsense\nstate_dir = {site.state_dir}\n")
+    said = execute(site.programs.nodelag, "hook", "task-epilog", "--config", site.config_path,
+                   env=slurm_job(1)).stderr
+    assert f"state directory {site.state_dir}" in said
+
+
+def test_an_empty_marker_from_before_the_boot_has_expired(site):
+    site.prolog(1)
+    site.need_cleaning(longest="1000d")
+    marker = site.clean_dir / "job-1"
+    marker.write_text("")
+    assert site.clean()["outcome"] == "held_back"
+    booted = time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+    os.utime(marker, (booted - 60, booted - 60))
+    assert site.clean()["outcome"] == "cleaned"
 
 
 def test_hooks_side_by_side_lose_no_job(site, daemon):

@@ -44,6 +44,12 @@ def test_another_node_prints_only_harm_and_only_once(site, daemon):
     assert step_ends(site, "n017", task=4, **BATCH_JOB) == ""
 
 
+def test_a_batch_host_that_was_taken_for_another_node_still_gives_the_verdict(site, daemon):
+    site.harm_job(daemon)
+    assert step_ends(site, "n017", task=4, **BATCH_JOB).startswith("nodelag: SLOWED on n017: ")
+    assert task_ends(site, **BATCH_JOB).startswith("nodelag: SLOWED: ")
+
+
 def test_without_a_batch_script_task_0_prints_once_there_is_a_verdict(site, daemon):
     assert step_ends(site, "n017") == ""
     site.run_job(daemon)

@@ -130,6 +130,14 @@ def test_an_mpi_job_ends_with_its_verdict_and_report_agrees(cluster, solver):
     assert (report["job"]["running"], report["job"]["private"]) == (False, {"uid": NOBODY.pw_uid})
 
 
+def test_the_verdict_comes_last_and_once_for_a_job_that_does_not_export_its_environment(cluster):
+    script = "srun timeout 2.5 sh -c 'while :; do :; done'\necho last line"
+    with cluster.daemon(NODE):
+        job_id = cluster.submit(script, f"--nodelist={NODE}", "--export=" + ",".join(cluster.slurm.env))
+        output = cluster.finish(job_id)
+    assert len(verdicts(output)) == len(verdicts(output.split("last line\n")[1])) == 1
+
+
 @pytest.mark.parametrize("launcher", ["srun --mpi=pmix", f"{MPIRUN} --leave-session-attached"],
                          ids=["srun", "mpirun"])
 def test_the_second_nodes_finding_reaches_the_output(cluster, solver, launcher):

@@ -55,6 +55,17 @@ TEST(a_listed_finding_must_hold_for_three_checks_in_a_row)
     assert_string_equal(unfit_after(CLOCK, "xxxx.", ""), "");
 }
 
+TEST(a_finding_that_an_idle_node_would_not_show_never_lets_it_resume)
+{
+    struct fitness fitness = {.drained_for = "ib_link_degraded"};
+    for (int i = 0; i < 10; i++) {
+        CLEANUP(report_free) struct report report = {0};
+        add_result(&report, "ib_link_degraded", '.');
+        fitness_update(&fitness, &report, "ib_link_degraded");
+        assert_false(fitness_has_recovered(&fitness, "ib_link_degraded"));
+    }
+}
+
 TEST(a_check_that_could_not_be_made_starts_the_count_again)
 {
     assert_string_equal(unfit_after(CLOCK, "????", ""), "");
