@@ -11,6 +11,7 @@ struct clean_watch {
     struct markers markers;
     struct folder_watch folder;
     bool has_read, has_markers; /* the second is false if the folder is closed to us */
+    bool has_untold;            /* the jobs are told only once it is known which of them still run */
     struct cleanup told;        /* the latest, as last logged */
     double asked_uptime_seconds;
     int last_error;
