@@ -7,22 +7,28 @@ License:        MIT
 Source0:        %{name}-%{version}.tar.gz
 
 BuildRequires:  gcc
+BuildRequires:  libcsv-devel
 BuildRequires:  libunistring-devel
 BuildRequires:  meson >= 0.59
 BuildRequires:  pkgconfig(inih)
 BuildRequires:  pkgconfig(json-c)
+BuildRequires:  pkgconfig(libcurl)
 BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libmnl)
+BuildRequires:  pkgconfig(libprotobuf-c)
 BuildRequires:  pkgconfig(libsystemd)
 BuildRequires:  pkgconfig(zlib)
+BuildRequires:  protobuf-c-compiler
 BuildRequires:  scdoc
+BuildRequires:  snappy-devel
 Requires(post): systemd
 Requires(preun): systemd
 Requires(postun): systemd
 
 %description
 nodelag tells whether a node slowed a job, why, and what to do about it.
-Its daemon follows the scheduler's jobs and serves metrics to Prometheus.
+Its daemon follows the scheduler's jobs, keeps their history, and feeds
+Prometheus, InfluxDB or Ganglia.
 
 Its hooks put the verdict in each job's output and, if that is turned on,
 drop the caches that one job would leave to the next.
@@ -54,7 +60,7 @@ fi
 if [ "$1" -eq 0 ]; then
     systemctl --no-reload disable nodelagd.service || :
     if [ -d /run/systemd/system ]; then
-        systemctl stop nodelagd.service nodelag-clean.socket || :
+        systemctl stop nodelagd.service nodelag-clean.socket nodelag-push.service || :
     fi
 fi
 
@@ -74,6 +80,7 @@ fi
 %config(noreplace) %{_sysconfdir}/nodelag/nodelag.conf
 %{_bindir}/nodelag
 %{_sbindir}/nodelag*
+%{_libexecdir}/nodelag/
 %{_prefix}/lib/systemd/system/nodelag*
 %{_prefix}/lib/sysusers.d/nodelag.conf
 %{_prefix}/lib/tmpfiles.d/nodelag.conf

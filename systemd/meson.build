@@ -1,8 +1,8 @@
-foreach unit : ['nodelagd.service', 'nodelag-clean@.service']
+foreach unit : ['nodelagd.service', 'nodelag-clean@.service', 'nodelag-push.service']
   configure_file(
     input: unit + '.in',
     output: unit,
-    configuration: {'sbindir': prefix / get_option('sbindir')},
+    configuration: {'bindir': prefix / get_option('bindir'), 'sbindir': prefix / get_option('sbindir')},
     install_dir: get_option('systemd_unit_dir'))
 endforeach
 install_data('nodelag-clean.socket', install_dir: get_option('systemd_unit_dir'))

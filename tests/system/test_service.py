@@ -4,12 +4,17 @@ import json
 import re
 
 from . import guide
-from .node import USER, verdicts
+from .node import AS_USER, USER, verdicts
 
 AS_DAEMON = "setpriv --reuid=nodelag --regid=nodelag --clear-groups"
 # Findings come and go with the host's load, and only one state directory has a log of clean-ups.
 NOT_FROM_COLLECTORS = ("nodelag_finding", "nodelag_verdict", "nodelag_clean_")
 DROP_IN = "/run/systemd/system/nodelagd.service.d"
+RECEIVER = r"""
+while read -r line && [ ${#line} -gt 1 ]; do echo "$line" >>/scratch/requests; done
+printf 'HTTP/1.0 204 No Content\r\n\r\n'
+cat >/dev/null
+"""
 
 
 def exposure(node, unit):
@@ -17,8 +22,9 @@ def exposure(node, unit):
                            node.output(f"systemd-analyze security --no-pager {unit}"))[1])
 
 
-def test_both_services_are_confined(node):
-    scores = {unit: exposure(node, unit) for unit in ("nodelagd.service", "nodelag-clean@any.service")}
+def test_the_services_are_confined(node):
+    units = ("nodelagd.service", "nodelag-clean@any.service", "nodelag-push.service")
+    scores = {unit: exposure(node, unit) for unit in units}
     print(scores)
     assert max(scores.values()) <= 2.0
     status = node.output(f"cat /proc/{node.property('MainPID')}/status")
@@ -27,7 +33,33 @@ def test_both_services_are_confined(node):
 
 def test_each_state_folder_has_one_writer(node):
     assert node.output("cd /run/nodelag; stat --format='%n %U %a' . */").splitlines() == [
-        ". root 755", "clean/ root 755", "daemon/ nodelag 755", "jobs/ nodelag 700", "samples/ nodelag 755"]
+        ". root 755", "clean/ root 755", "daemon/ nodelag 755", "jobs/ nodelag 700", "push/ nodelag-push 750",
+        "samples/ nodelag 755"]
+
+
+def test_the_pusher_runs_while_there_is_a_target_and_history_outlasts_a_restart(node):
+    def pusher():
+        return node.property("ActiveState", "nodelag-push")
+
+    def first_sample():
+        return json.loads(node.output(f"{AS_USER} nodelag history --json"))["samples"][0]
+
+    node.wait_for(lambda: pusher() == "inactive", "the pusher to find no target")
+    node.write("/scratch/answer", RECEIVER)
+    node.change("""
+        install -m 400 -o nodelag-push /dev/null /etc/nodelag/token; echo sesame >/etc/nodelag/token
+        systemd-run --unit=receiver systemd-socket-activate -l 127.0.0.1:9099 -a --inetd sh /scratch/answer
+        """, undo="systemctl stop receiver; rm /etc/nodelag/token")
+    node.configure(guide.block("[push.").replace("prometheus.example.org:9090", "localhost:9099")
+                   + "interval = 1s\nbearer_token_file = /etc/nodelag/token\n")
+    node.undo.callback(node.run, "systemctl stop nodelag-push")
+    node.wait_for(lambda: node.metrics().get('nodelag_push_sent_total{target="central"}'), "a delivery")
+    assert "Authorization: Bearer sesame" in node.output("cat /scratch/requests")
+
+    earlier, first = node.property("MainPID", "nodelag-push"), first_sample()
+    node.run("systemctl restart nodelagd")
+    node.wait_for(lambda: node.property("MainPID", "nodelag-push") not in (earlier, "0"), "a new pusher")
+    assert first_sample() == first
 
 
 def test_the_health_check_that_slurm_is_given_keeps_a_healthy_node(node):
