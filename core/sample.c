@@ -105,8 +105,9 @@ static int compare_key(const struct table_layout *layout, const void *row, int i
 static bool locate(const struct sample *sample, enum table_id table, int id, const char *name, size_t *index)
 {
     size_t low = 0, high = sample->tables[table].count;
-    /* Rows mostly arrive in order, so the last is tried first. */
-    for (size_t middle = high - 1; low < high; middle = low + (high - low) / 2) {
+    /* CPUs are mostly numbered without gaps, and other rows mostly arrive in order. */
+    for (size_t middle = id > 0 && (size_t)id < high ? (size_t)id : high - 1; low < high;
+         middle = low + (high - low) / 2) {
         int order = compare_key(&layouts[table], row_at(sample, table, middle), id, name);
         if (order == 0) {
             *index = middle;
