@@ -26,7 +26,20 @@ static const char *take_clock_time(const char *text, struct tm *time)
     return *rest == '.' ? rest + 1 + strspn(rest + 1, "0123456789") : rest;
 }
 
-/* Only with the year first, since 03/04 is March in one country and April in the next. */
+/* "Mar 14", as the views print it, is the latest such. */
+static const char *take_named_day(const char *text, struct tm *time)
+{
+    struct tm parsed = *time, normal;
+    const char *rest = strptime(text, "%b %d", &parsed);
+    parsed.tm_year -= parsed.tm_mon * 32 + parsed.tm_mday > time->tm_mon * 32 + time->tm_mday;
+    normal = parsed;
+    if (!rest || isdigit((unsigned char)*rest) || timegm(&normal) == -1 || normal.tm_mday != parsed.tm_mday)
+        return text;
+    *time = parsed;
+    return rest;
+}
+
+/* In numbers only with the year first, since 03/04 is March in one country and April in the next. */
 static const char *take_day(const char *text, struct tm *time)
 {
     static const char *const formats[] = {"%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d"};
@@ -43,7 +56,7 @@ static const char *take_day(const char *text, struct tm *time)
             return rest;
         }
     }
-    return text;
+    return take_named_day(text, time);
 }
 
 static int parse_calendar(const char *text, double now, double *unix_seconds)
@@ -61,8 +74,8 @@ static int parse_calendar(const char *text, double now, double *unix_seconds)
     if (has_zone && !text_equal(rest, "UTC") && (!(rest = strptime(rest, "%z", &zone)) || *rest))
         return -EINVAL;
 
-    /* A time without a day is the latest such. */
-    for (int days_back = 0;; days_back++) {
+    /* A time without a day is the latest such. In another zone it may be tomorrow already. */
+    for (int days_back = after_day > text ? 0 : -1;; days_back++) {
         struct tm day = time;
         day.tm_mday -= days_back;
         day.tm_isdst = -1;
@@ -83,10 +96,12 @@ int moment_parse(const char *text, double now, double *unix_seconds)
     text_copy(word, sizeof word, text);
     while (length > 0 && word[length - 1] == ' ')
         word[--length] = '\0';
-    if (units_parse_number(word + (word[0] == '@'), &number) == 0 &&
-        (word[0] == '@' || number >= LEAST_BARE_TIMESTAMP)) {
+    /* A small number has lost its unit or its colon, and 2200 seconds ago is not what was meant. */
+    if (units_parse_number(word + (word[0] == '@' || word[0] == '-'), &number) == 0) {
+        if (word[0] == '-' || (word[0] != '@' && number < LEAST_BARE_TIMESTAMP) || number >= LATEST_SECONDS)
+            return -EINVAL;
         *unix_seconds = number;
-        return number < LATEST_SECONDS ? 0 : -EINVAL;
+        return 0;
     }
     if (length > strlen(" ago") && strcasecmp(word + length - strlen(" ago"), " ago") == 0)
         word[length - strlen(" ago")] = '\0';
@@ -108,6 +123,7 @@ struct moment_text moment_format(double unix_seconds, enum moment_style style)
         return shown;
     strftime(shown.text, sizeof shown.text,
              style == MOMENT_ISO     ? "%Y-%m-%dT%H:%M:%SZ"
+             : style == MOMENT_ZONE  ? "%Z"
              : style == MOMENT_DAY   ? "%b %d %H:%M"
              : style == MOMENT_EXACT ? "%b %d %H:%M:%S"
                                      : "%H:%M:%S",

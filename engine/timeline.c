@@ -8,6 +8,7 @@
 
 #define MOST_EPISODES 5000
 #define MOST_JOBS 20000
+#define LEAD_SECONDS 600 /* so that even a source that is seldom read has a window at the start */
 
 struct replay {
     struct timeline *timeline;
@@ -45,11 +46,29 @@ static bool shows(const struct report *report, const struct finding *finding)
     return false;
 }
 
+/*
+ * Some detectors judge a table only in the sample that read it, and that sample may not have been stored. So
+ * a reading since the last stored one is moved, with its window, to this one. The rows are borrowed.
+ */
+static struct window with_all_news(const struct window *stored)
+{
+    struct window window = *stored;
+    for (enum table_id id = 0; id < TABLE_COUNT; id++) {
+        struct table *before = &window.before.tables[id], *after = &window.after.tables[id];
+        if (after->read_ns <= window.before.uptime_ns || after->read_ns > window.after.uptime_ns)
+            continue;
+        before->read_ns += before->read_ns == TIME_UNKNOWN ? 0 : window.after.uptime_ns - after->read_ns;
+        after->read_ns = window.after.uptime_ns;
+    }
+    return window;
+}
+
 static void follow_findings(struct replay *replay, const struct recorded *sample, bool is_coarse, double from,
                             double to)
 {
     struct timeline *timeline = replay->timeline;
-    diagnose(&sample->window, replay->config, &replay->latest);
+    struct window window = with_all_news(&sample->window);
+    diagnose(&window, replay->config, &replay->latest);
     tracker_update(&replay->tracker, &replay->latest,
                    is_coarse ? 1 : (unsigned)replay->config->values[CONFIG_HOLD_SAMPLES].number);
     const struct report *held = &replay->tracker.report;
@@ -103,8 +122,11 @@ static void take_sample(struct replay *replay, const struct recorded *sample, bo
     point->unix_seconds = now;
     point->window_seconds = value_or(window_seconds(&sample->window, TABLE_CPU_TIMES),
                                      window_seconds(&sample->window, TABLE_MEMORY));
-    for (size_t i = 0; i < GAUGE_COUNT; i++)
-        point->values[i] = gauges[i].read(&sample->window);
+    for (size_t i = 0; i < GAUGE_COUNT; i++) {
+        double value = gauges[i].read(&sample->window);
+        point->values[i] = isfinite(value) ? value : ABSENT;
+    }
+    timeline->last_coarse = is_coarse ? now : timeline->last_coarse;
 
     const struct memory *memory = sample_only(&sample->window.after, TABLE_MEMORY);
     timeline->ram_bytes = value_max_known(timeline->ram_bytes, memory->total_bytes);
@@ -124,10 +146,12 @@ void timeline_note_trouble(struct timeline *timeline, const struct ring_reader *
 void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to)
 {
     const char *directory = config->values[CONFIG_STATE_DIR].text;
-    *timeline = (struct timeline){.from = from, .to = to, .first_stored = ABSENT, .last_stored = ABSENT};
+    *timeline = (struct timeline){
+        .from = from, .to = to, .first_stored = ABSENT, .last_stored = ABSENT, .last_coarse = ABSENT};
     struct replay replay = {.timeline = timeline, .config = config};
+    struct ring_position start = playback_seek(directory, RING_FULL, from - LEAD_SECONDS);
     CLEANUP(playback_release)
-    struct playback *full = playback_new(directory, RING_FULL, (struct ring_position){0}, config->detectors);
+    struct playback *full = playback_new(directory, RING_FULL, start, config->detectors);
     CLEANUP(playback_release)
     struct playback *coarse =
         playback_new(directory, RING_COARSE, (struct ring_position){0}, config->detectors);
@@ -152,7 +176,7 @@ void timeline_replay(struct timeline *timeline, const struct config *config, dou
 double timeline_last_stored(const struct config *config)
 {
     const char *directory = config->values[CONFIG_STATE_DIR].text;
-    struct ring_position start = {ring_newest_file(directory, RING_FULL, 1)};
+    struct ring_position start = playback_seek(directory, RING_FULL, INFINITY);
     CLEANUP(playback_release)
     struct playback *playback = playback_new(directory, RING_FULL, start, config->detectors);
     double last = ABSENT;

@@ -1,15 +1,17 @@
-/* Stores each number as its difference from a prediction. docs/history.md lists the tokens. */
+/* Stores each number as its difference from a prediction. docs/history.md gives the code. */
 #include "cells.h"
 
-#include <endian.h>
 #include <nodelag/value.h>
-#include <string.h>
 
-#define WHOLE_BELOW 0x1p58 /* leaves room for two differences, a sign and the token's own bit */
+#define WHOLE_BELOW 0x1p58 /* leaves room for two differences and a sign */
+#define ORDER_BITS 6
+#define LARGEST_SHIFT 63
 
-enum {
-    TOKEN_ABSENT = 3,
-    TOKEN_DOUBLE = 7
+/* How the numbers of one column are written in one sample. */
+struct coding {
+    bool has_exceptions;
+    unsigned shift; /* sizes come in pages, so all that they miss by ends in zeros */
+    unsigned order;
 };
 
 void cells_resize(struct cells *cells, size_t count)
@@ -70,6 +72,13 @@ static double double_of(uint64_t bits)
     return value;
 }
 
+static double value_of(const struct cell *cell)
+{
+    return cell->kind == CELL_WHOLE   ? (double)(int64_t)cell->value
+           : cell->kind == CELL_OTHER ? double_of(cell->value)
+                                      : ABSENT;
+}
+
 static void restart(struct cell *cell, double value)
 {
     *cell = !value_known(value) ? (struct cell){.kind = CELL_ABSENT}
@@ -77,62 +86,101 @@ static void restart(struct cell *cell, double value)
                                 : (struct cell){.value = bits_of(value), .kind = CELL_OTHER};
 }
 
-void cell_writer_finish(struct cell_writer *writer)
+static bool is_exception(const struct cell *cell, double value)
 {
-    if (writer->run > 0)
-        bytes_put_number(writer->out, writer->run << 2 | 1);
-    writer->run = 0;
+    return cell->kind == CELL_WHOLE   ? !is_whole(value)
+           : cell->kind == CELL_OTHER ? cell->value != bits_of(value)
+                                      : value_known(value);
 }
 
-static void put_token(struct cell_writer *writer, uint64_t token)
+static uint64_t miss_of(const struct cell *cell, double value)
 {
-    cell_writer_finish(writer);
-    bytes_put_number(writer->out, token);
+    return (uint64_t)(int64_t)value - predict(cell);
 }
 
-void cell_write(struct cell_writer *writer, struct cell *cell, double value)
+/* The order is the median length of the misses. Returns false if all is as predicted. */
+static bool choose_coding(const struct cell *cells, const double *values, size_t rows, struct coding *coding)
 {
-    if (cell->kind == CELL_WHOLE && is_whole(value)) {
-        uint64_t whole = (uint64_t)(int64_t)value, miss = whole - predict(cell);
-        if (miss == 0)
-            writer->run++;
-        else
-            put_token(writer, zigzag(miss) << 1);
-        advance(cell, whole);
-    } else if (value_known(value) ? cell->kind == CELL_OTHER && cell->value == bits_of(value)
-                                  : cell->kind == CELL_ABSENT) {
-        writer->run++;
-    } else {
-        put_token(writer, value_known(value) ? TOKEN_DOUBLE : TOKEN_ABSENT);
-        if (value_known(value))
-            buffer_add(writer->out, (const char *)&(uint64_t){htole64(bits_of(value))}, sizeof(uint64_t));
-        restart(cell, value);
+    uint32_t of_length[65] = {0}, misses = 0;
+    uint64_t used_bits = 0;
+    for (size_t i = 0; i < rows; i++) {
+        if (is_exception(&cells[i], values[i])) {
+            coding->has_exceptions = true;
+        } else if (cells[i].kind == CELL_WHOLE) {
+            uint64_t miss = miss_of(&cells[i], values[i]);
+            used_bits |= miss;
+            of_length[bits_needed(zigzag(miss))]++;
+            misses++;
+        }
+    }
+    unsigned median = 0;
+    for (uint32_t seen = of_length[0]; 2 * seen < misses;)
+        seen += of_length[++median];
+    coding->shift = used_bits ? (unsigned)__builtin_ctzll(used_bits) : 0;
+    coding->order = median > coding->shift ? median - coding->shift : 0;
+    return used_bits || coding->has_exceptions;
+}
+
+static void write_exception(struct bit_writer *out, struct cell *cell, double value)
+{
+    bits_put(out, value_known(value), 1);
+    if (value_known(value))
+        bits_put(out, bits_of(value), 64);
+    restart(cell, value);
+}
+
+static void advance_as_predicted(struct cell *cells, size_t rows)
+{
+    FOR_EACH_ITEM(struct cell, cell, cells, rows)
+        if (cell->kind == CELL_WHOLE && cell->change != 0)
+            advance(cell, predict(cell));
+}
+
+void cells_write(struct bit_writer *out, struct cell *cells, const double *values, size_t rows)
+{
+    struct coding coding = {0};
+    bool differs = choose_coding(cells, values, rows, &coding);
+    bits_put(out, differs, 1);
+    if (!differs) {
+        advance_as_predicted(cells, rows);
+        return;
+    }
+    bits_put(out, coding.has_exceptions, 1);
+    bits_put_number(out, coding.shift, 0);
+    bits_put(out, coding.order, ORDER_BITS);
+    for (size_t i = 0; i < rows; i++) {
+        struct cell *cell = &cells[i];
+        bool is_excepted = coding.has_exceptions && is_exception(cell, values[i]);
+        bits_put(out, is_excepted, coding.has_exceptions);
+        if (is_excepted) {
+            write_exception(out, cell, values[i]);
+        } else if (cell->kind == CELL_WHOLE) {
+            int64_t miss = (int64_t)miss_of(cell, values[i]);
+            bits_put_number(out, zigzag((uint64_t)(miss >> coding.shift)), coding.order);
+            advance(cell, (uint64_t)(int64_t)values[i]);
+        }
     }
 }
 
-static void take_exception(struct bytes *in, uint64_t token, struct cell *cell)
+static void read_differences(struct bit_reader *in, struct cell *cells, size_t rows)
 {
-    uint64_t bits = 0;
-    struct bytes raw = bytes_take(in, token == TOKEN_DOUBLE ? sizeof bits : 0);
-    memcpy(&bits, raw.at, (size_t)(raw.end - raw.at));
-    in->failed |= token != TOKEN_DOUBLE && token != TOKEN_ABSENT;
-    double value = double_of(le64toh(bits));
-    restart(cell, token == TOKEN_DOUBLE ? value : ABSENT);
+    struct coding coding = {.has_exceptions = bits_take(in, 1)};
+    coding.shift = (unsigned)(bits_take_number(in, 0) & LARGEST_SHIFT);
+    coding.order = (unsigned)bits_take(in, ORDER_BITS);
+    FOR_EACH_ITEM(struct cell, cell, cells, rows) {
+        if (coding.has_exceptions && bits_take(in, 1))
+            restart(cell, bits_take(in, 1) ? double_of(bits_take(in, 64)) : ABSENT);
+        else if (cell->kind == CELL_WHOLE)
+            advance(cell, predict(cell) + (unzigzag(bits_take_number(in, coding.order)) << coding.shift));
+    }
 }
 
-double cell_read(struct cell_reader *reader, struct cell *cell)
+void cells_read(struct bit_reader *in, struct cell *cells, double *values, size_t rows)
 {
-    uint64_t token = reader->run > 0 ? 0 : bytes_take_number(reader->in);
-    if ((token & 3) == 1) {
-        reader->run = token >> 2;
-        token = 0;
-    }
-    reader->run -= reader->run > 0;
-    if (token & 1)
-        take_exception(reader->in, token, cell);
-    else if (cell->kind == CELL_WHOLE)
-        advance(cell, predict(cell) + unzigzag(token >> 1));
-    return cell->kind == CELL_WHOLE   ? (double)(int64_t)cell->value
-           : cell->kind == CELL_OTHER ? double_of(cell->value)
-                                      : ABSENT;
+    if (bits_take(in, 1))
+        read_differences(in, cells, rows);
+    else
+        advance_as_predicted(cells, rows);
+    for (size_t i = 0; i < rows; i++)
+        values[i] = value_of(&cells[i]);
 }

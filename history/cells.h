@@ -2,7 +2,7 @@
  * small. */
 #pragma once
 
-#include "bytes.h"
+#include "bits.h"
 
 /* What is remembered of one number from sample to sample. All zero is a whole number, 0. */
 struct cell {
@@ -24,15 +24,6 @@ struct cells {
 void cells_resize(struct cells *cells, size_t count);
 void cells_free(struct cells *cells);
 
-struct cell_writer {
-    struct buffer *out;
-    uint64_t run;
-};
-void cell_write(struct cell_writer *writer, struct cell *cell, double value);
-void cell_writer_finish(struct cell_writer *writer);
-
-struct cell_reader {
-    struct bytes *in;
-    uint64_t run;
-};
-double cell_read(struct cell_reader *reader, struct cell *cell);
+/* One column: a cell and a value for each of its rows. */
+void cells_write(struct bit_writer *out, struct cell *cells, const double *values, size_t rows);
+void cells_read(struct bit_reader *in, struct cell *cells, double *values, size_t rows);

@@ -1,6 +1,7 @@
 /* Reads the history back. */
 #include <nodelag/playback.h>
 
+#include "ring_files.h"
 #include "sample_reader.h"
 #include <json-c/json_tokener.h>
 #include <nodelag/gzip.h>
@@ -42,6 +43,31 @@ struct playback *playback_new(const char *state_directory, enum ring ring, struc
             take_record(playback);
     playback->ring.stays = false;
     return playback;
+}
+
+static double first_time_in(const char *state_directory, enum ring ring, uint64_t file)
+{
+    CLEANUP(ring_reader_free) struct ring_reader reader = ring_reader_at(state_directory, ring, file);
+    reader.stays = true;
+    while (reader.position.records < 2)
+        if (!ring_read(&reader))
+            return ABSENT;
+    struct bytes in = bytes_of(&reader.record);
+    bytes_take_number(&in);
+    return (double)bytes_take_number(&in) / 1000;
+}
+
+struct ring_position playback_seek(const char *state_directory, enum ring ring, double unix_seconds)
+{
+    CLEANUP(ring_listing_free) struct ring_listing listing = ring_list(state_directory, ring, 0);
+    struct ring_position start = {0};
+    for (size_t i = 0; i < listing.count; i++) {
+        double first = first_time_in(state_directory, ring, listing.numbers[i]);
+        if (first >= unix_seconds)
+            break;
+        start.file = value_known(first) ? listing.numbers[i] : start.file;
+    }
+    return start;
 }
 
 void playback_release(struct playback **playback)

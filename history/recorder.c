@@ -5,11 +5,12 @@
 #include <nodelag/gzip.h>
 #include <nodelag/ring.h>
 
-static const double shares[RING_COUNT] = {[RING_FULL] = 0.75, [RING_COARSE] = 0.18, [RING_EVENTS] = 0.07};
+static const double shares[RING_COUNT] = {[RING_FULL] = 0.78, [RING_COARSE] = 0.15, [RING_EVENTS] = 0.07};
 
 struct recorder {
     char *state_directory;
     double bytes, failures;
+    bool has_size;
     struct ring_writer rings[RING_COUNT];
     struct sample_writer full, coarse;
     struct buffer record;
@@ -71,14 +72,19 @@ void recorder_free(struct recorder *recorder)
     free(recorder);
 }
 
-void recorder_set_size(struct recorder *recorder, double bytes)
-{
-    recorder->bytes = bytes;
-}
-
 static size_t budget_of(const struct recorder *recorder, enum ring ring)
 {
     return (size_t)(recorder->bytes * shares[ring]);
+}
+
+void recorder_set_size(struct recorder *recorder, double bytes)
+{
+    if (recorder->has_size && bytes == recorder->bytes)
+        return;
+    recorder->has_size = true;
+    recorder->bytes = bytes;
+    for (enum ring ring = 0; ring < RING_COUNT; ring++)
+        ring_trim(&recorder->rings[ring], budget_of(recorder, ring));
 }
 
 static int add_sample_to(struct recorder *recorder, enum ring ring, int64_t unix_ms,

@@ -55,7 +55,9 @@ static bool read_here(struct ring_reader *reader)
 static size_t find_next(const struct ring_reader *reader, const struct ring_listing *listing)
 {
     uint64_t file = reader->position.file;
-    if (listing->count > 0 && listing->numbers[listing->count - 1] < file && !reader->stays)
+    uint64_t newest = listing->count > 0 ? listing->numbers[listing->count - 1] : file;
+    /* On a full disk the writer takes back a file that it has just begun, which leaves the one before. */
+    if (newest < file && newest != reader->earlier_file && !reader->stays)
         return 0; /* the ring was wiped, and the clock has gone back */
     size_t index = 0;
     while (index < listing->count && listing->numbers[index] < file + reader->has_entered)
@@ -84,6 +86,7 @@ bool ring_read(struct ring_reader *reader)
         fd_release(&reader->fd);
         reader->fd = fd;
         reader->position = (struct ring_position){listing.numbers[index]};
+        reader->earlier_file = index > 0 ? listing.numbers[index - 1] : 0;
         reader->offset = 0;
         reader->is_spent = false;
         reader->has_entered = true;

@@ -28,7 +28,9 @@ static size_t file_limit(size_t budget_bytes)
 
 bool ring_needs_file(const struct ring_writer *writer, size_t budget_bytes)
 {
-    return writer->fd < 0 || writer->file_bytes + writer->record_bytes > file_limit(budget_bytes);
+    struct stat file;
+    return writer->fd < 0 || writer->file_bytes + writer->record_bytes > file_limit(budget_bytes) ||
+           fstat(writer->fd, &file) < 0 || file.st_nlink == 0;
 }
 
 void ring_end_file(struct ring_writer *writer)
@@ -51,18 +53,27 @@ static void remove_listed(const struct ring_listing *listing, size_t index)
     unlinkat(listing->folder, ring_name_of(listing->ring, listing->numbers[index]).text, 0);
 }
 
-static void prune(struct ring_writer *writer, const struct ring_listing *listing, size_t most_bytes)
+static void prune(struct ring_writer *writer, const struct ring_listing *listing, size_t budget_bytes)
 {
-    size_t total = 0;
-    writer->older_bytes = 0;
+    /* The new file's last record may be larger than the one before it, and its last page counts in full. */
+    size_t total = file_limit(budget_bytes) + 2 * PAGE_BYTES;
+    writer->older_bytes = writer->file_bytes = 0;
     for (size_t i = listing->count; i-- > 0;) {
         size_t bytes = room_taken(listing, i);
         total += bytes;
-        if (total <= most_bytes)
-            writer->older_bytes = total;
+        if (total <= budget_bytes)
+            writer->older_bytes += bytes;
         else if (bytes > 0)
             remove_listed(listing, i);
     }
+}
+
+void ring_trim(struct ring_writer *writer, size_t budget_bytes)
+{
+    ring_end_file(writer);
+    CLEANUP(ring_listing_free)
+    struct ring_listing listing = ring_list(writer->state_directory, writer->ring, 0);
+    prune(writer, &listing, budget_bytes);
 }
 
 /*
@@ -99,14 +110,14 @@ int ring_begin_file(struct ring_writer *writer, size_t budget_bytes)
     struct ring_listing listing = ring_list(writer->state_directory, writer->ring, 0755);
     if (listing.folder < 0)
         return listing.folder;
-    prune(writer, &listing, budget_bytes - file_limit(budget_bytes));
+    prune(writer, &listing, budget_bytes);
 
     /* From the clock where that is later, so that a ring that was wiped does not fall behind its cursors. */
     uint64_t newest = listing.count > 0 ? listing.numbers[listing.count - 1] : 0;
     uint64_t now = (uint64_t)(clock_ns(CLOCK_REALTIME) / NS_PER_SECOND);
     writer->number = newest > writer->number ? newest : writer->number;
     writer->number = now > writer->number ? now : writer->number + 1;
-    writer->records = writer->file_bytes = 0;
+    writer->records = 0;
     writer->fd = openat(listing.folder, ring_name_of(writer->ring, writer->number).text,
                         O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
 

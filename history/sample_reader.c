@@ -160,24 +160,41 @@ static struct table *renew_table(struct sample_reader *reader, enum table_id id,
     return &window->after.tables[id];
 }
 
-static void read_numbers(struct sample_reader *reader, struct filed_table *filed, double uptime_us,
-                         struct cell_reader *numbers)
+static double read_number(struct bit_reader *in, struct cell *cell)
 {
-    int64_t read_ns = nanoseconds(uptime_us - cell_read(numbers, &filed->age));
-    double error = cell_read(numbers, &filed->error);
+    double value;
+    cells_read(in, cell, &value, 1);
+    return value;
+}
+
+static void fill_column(struct table *table, size_t row_size, const struct column *column,
+                        const double *values)
+{
+    for (size_t i = 0; i < table->count; i++) {
+        double value = values[i];
+        char *field = (char *)table->rows + i * row_size + column->offset;
+        if (column->kind == COLUMN_TIME)
+            *(int64_t *)field = nanoseconds(value);
+        else
+            *row_value(field, 0) = isinf(value) ? ABSENT : value;
+    }
+}
+
+static void read_numbers(struct sample_reader *reader, struct filed_table *filed, double uptime_us,
+                         struct bit_reader *in)
+{
+    int64_t read_ns = nanoseconds(uptime_us - read_number(in, &filed->age));
+    double error = read_number(in, &filed->error);
     struct table *table = filed->ours ? renew_table(reader, filed->ours->table, read_ns, error) : NULL;
-    size_t row_size = filed->ours ? table_layout(filed->ours->table)->row_size : 0, at = 0;
+    struct cell *cells = filed->cells.items;
+    reader->values = alloc_grow(reader->values, &reader->value_capacity, filed->rows, sizeof(double));
     FOR_EACH_ITEM(const struct filed_column, column, filed->columns, filed->column_count) {
-        for (size_t i = 0; !column->is_text && i < filed->rows; i++) {
-            double value = cell_read(numbers, &filed->cells.items[at++]);
-            if (!table || !column->ours)
-                continue;
-            char *field = (char *)table->rows + i * row_size + column->ours->offset;
-            if (column->ours->kind == COLUMN_TIME)
-                *(int64_t *)field = nanoseconds(value);
-            else
-                *row_value(field, 0) = isinf(value) ? ABSENT : value;
-        }
+        if (column->is_text || filed->rows == 0)
+            continue;
+        cells_read(in, cells, reader->values, filed->rows);
+        if (table && column->ours)
+            fill_column(table, table_layout(filed->ours->table)->row_size, column->ours, reader->values);
+        cells += filed->rows;
     }
 }
 
@@ -223,8 +240,8 @@ bool sample_reader_add(struct sample_reader *reader, struct bytes *in,
     latest->sequence = sequence;
     latest->unix_ms = (int64_t)unix_ms;
 
-    struct cell_reader numbers = {.in = in};
-    double uptime_us = cell_read(&numbers, &reader->uptime);
+    struct bit_reader numbers = {in->at, (size_t)(in->end - in->at)};
+    double uptime_us = read_number(&numbers, &reader->uptime);
     open_window(reader, nanoseconds(uptime_us));
     for (size_t i = 0; i < reader->table_count; i++)
         read_numbers(reader, &reader->tables[i], uptime_us, &numbers);
@@ -232,7 +249,7 @@ bool sample_reader_add(struct sample_reader *reader, struct bytes *in,
     const struct kernel_settings *settings = sample_only(&latest->window.after, TABLE_SETTINGS);
     text_copy(latest->report.host, sizeof latest->report.host,
               settings->hostname[0] ? settings->hostname : UNKNOWN_HOST);
-    return !in->failed;
+    return !bits_overran(&numbers);
 }
 
 void sample_reader_free(struct sample_reader *reader)
@@ -241,6 +258,7 @@ void sample_reader_free(struct sample_reader *reader)
         free(reader->tables[i].columns);
         cells_free(&reader->tables[i].cells);
     }
+    free(reader->values);
     sample_free(&reader->shapes);
     window_free(&reader->latest.window);
     report_free(&reader->latest.report);

@@ -1,6 +1,7 @@
 /* A record as a sample, given those before it in the same file. Each returns whether it made sense. */
 #pragma once
 
+#include "bytes.h"
 #include "cells.h"
 #include <nodelag/clock.h>
 #include <nodelag/columns.h>
@@ -28,6 +29,8 @@ struct sample_reader {
     uint64_t listed_tables; /* TABLE_BIT() of each of ours that the file has */
     struct cell uptime;
     struct sample shapes; /* every row, with its numbers absent */
+    double *values;       /* of one column */
+    size_t value_capacity;
     struct boot_id boot;
     bool is_new_boot;
     struct recorded latest;

@@ -74,26 +74,35 @@ static double microseconds(int64_t ns)
     return ns == TIME_UNKNOWN ? ABSENT : (double)whole;
 }
 
+static void put_number(struct bit_writer *out, struct cell *cell, double value)
+{
+    cells_write(out, cell, &value, 1);
+}
+
 static void put_numbers(struct sample_writer *writer, const struct stored_table *stored,
-                        const struct sample *sample, struct cell_writer *numbers)
+                        const struct sample *sample, struct bit_writer *out)
 {
     const struct table *table = &sample->tables[stored->table];
     struct cells *cells = &writer->tables[stored->table].cells;
-    cell_write(numbers, &writer->tables[stored->table].age,
+    put_number(out, &writer->tables[stored->table].age,
                microseconds(sample->uptime_ns) - microseconds(table->read_ns));
-    cell_write(numbers, &writer->tables[stored->table].error, -table->error);
+    put_number(out, &writer->tables[stored->table].error, -table->error);
 
     size_t columns = 0, at = 0, row_size = table_layout(stored->table)->row_size;
     FOR_EACH_COLUMN(column, stored)
         columns += column->kind != COLUMN_TEXT;
     cells_resize(cells, columns * table->count);
+    writer->values = alloc_grow(writer->values, &writer->value_capacity, table->count, sizeof(double));
     FOR_EACH_COLUMN(column, stored) {
-        for (size_t i = 0; column->kind != COLUMN_TEXT && i < table->count; i++) {
+        if (column->kind == COLUMN_TEXT || table->count == 0)
+            continue;
+        for (size_t i = 0; i < table->count; i++) {
             const char *field = (const char *)table->rows + i * row_size + column->offset;
-            cell_write(numbers, &cells->items[at++],
-                       column->kind == COLUMN_TIME ? microseconds(*(const int64_t *)field)
-                                                   : row_read(field, 0));
+            writer->values[i] =
+                column->kind == COLUMN_TIME ? microseconds(*(const int64_t *)field) : row_read(field, 0);
         }
+        cells_write(out, &cells->items[at], writer->values, table->count);
+        at += table->count;
     }
 }
 
@@ -108,11 +117,11 @@ void sample_writer_add(struct sample_writer *writer, const struct sample *sample
     put_if_changed(writer, &writer->findings, out);
     writer->has_written = true;
 
-    struct cell_writer numbers = {.out = out};
-    cell_write(&numbers, &writer->uptime, microseconds(sample->uptime_ns));
+    struct bit_writer numbers = {.out = out};
+    put_number(&numbers, &writer->uptime, microseconds(sample->uptime_ns));
     FOR_EACH_STORED(stored)
         put_numbers(writer, stored, sample, &numbers);
-    cell_writer_finish(&numbers);
+    bits_finish(&numbers);
 }
 
 void sample_writer_free(struct sample_writer *writer)
@@ -123,4 +132,5 @@ void sample_writer_free(struct sample_writer *writer)
     }
     buffer_free(&writer->findings);
     buffer_free(&writer->scratch);
+    free(writer->values);
 }

@@ -1,6 +1,7 @@
 /* A sample as a record, given the one before it in the same file. */
 #pragma once
 
+#include "bytes.h"
 #include "cells.h"
 #include <nodelag/report.h>
 #include <nodelag/sample.h>
@@ -14,6 +15,8 @@ struct sample_writer {
         struct cells cells;
     } tables[TABLE_COUNT];
     struct buffer findings, scratch;
+    double *values; /* of one column */
+    size_t value_capacity;
     bool has_written;
 };
 

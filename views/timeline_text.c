@@ -7,7 +7,11 @@
 
 #define LABEL_COLUMNS 16
 #define PLOT_COLUMNS 44
-#define MOST_LISTED 20 /* of each kind, unless it is verbose */
+/* These hold unless it is verbose. */
+#define MOST_FINDINGS 20
+#define MOST_SPELLS 3
+#define MOST_JOBS 10
+#define MOST_CLEANUPS 5
 
 struct axis {
     double from, seconds;
@@ -105,6 +109,15 @@ static bool is_recorded_only(const struct timeline *timeline, const struct episo
     return config_enabled(config, recorded->finding.detector);
 }
 
+static void write_axis(struct terminal *out, struct axis axis)
+{
+    enum moment_style style = axis.seconds > 12 * 3600 ? MOMENT_DAY : MOMENT_CLOCK;
+    struct moment_text middle = moment_format(axis.from + axis.seconds / 2, style);
+    int side = (PLOT_COLUMNS - (int)strlen(middle.text)) / 2;
+    buffer_printf(&out->text, "%*s%-*s%s%*s\n", LABEL_COLUMNS, "", side, moment_format(axis.from, style).text,
+                  middle.text, side, moment_format(axis.from + axis.seconds, style).text);
+}
+
 static void write_plots(struct terminal *out, const struct timeline *timeline, const struct config *config)
 {
     struct axis axis = axis_of(timeline);
@@ -130,10 +143,7 @@ static void write_plots(struct terminal *out, const struct timeline *timeline, c
     write_band(out, "Jobs", &jobs, STYLE_BLUE, "# slowed, = other");
     write_band(out, "Clean-ups", &cleanups, STYLE_GREEN, "| each");
 
-    enum moment_style style = axis.seconds > 12 * 3600 ? MOMENT_DAY : MOMENT_CLOCK;
-    buffer_printf(&out->text, "%*s%-*s%*s\n", LABEL_COLUMNS, "", PLOT_COLUMNS / 2,
-                  moment_format(axis.from, style).text, PLOT_COLUMNS / 2,
-                  moment_format(axis.from + axis.seconds, style).text);
+    write_axis(out, axis);
     if (zeros[0])
         terminal_paragraph(out, "\nAlways 0: ", "          ", "%s.", zeros);
 }
@@ -151,38 +161,66 @@ static void write_omitted(struct terminal *out, size_t count, size_t most)
         buffer_printf(&out->text, "\n... and %zu more, which --verbose lists.\n", count - most);
 }
 
-static void write_episode(struct terminal *out, const struct episode *episode, bool verbose)
+static bool is_alike(const struct episode *left, const struct episode *right)
 {
-    char when[120];
-    text_format(
-        when, sizeof when, "%s to %s", moment_format(episode->from, MOMENT_EXACT).text,
-        moment_format(episode->to, episode->to - episode->from > 12 * 3600 ? MOMENT_EXACT : MOMENT_CLOCK)
-            .text);
-    write_finding(out, &episode->finding, when, verbose);
+    return finding_same(&left->finding, &right->finding) && left->finding.severity == right->finding.severity;
+}
+
+static void add_span(struct buffer *when, double from, double to)
+{
+    from += 0.5; /* a window's length is off by a little, and 22:00:00 should not read 21:59:59 */
+    buffer_printf(when, "%s%s", when->length > 0 ? "; " : "",
+                  moment_format(value_min(from, to), MOMENT_EXACT).text);
+    if (to > from)
+        buffer_printf(when, " to %s",
+                      moment_format(to, to - from > 12 * 3600 ? MOMENT_EXACT : MOMENT_CLOCK).text);
+}
+
+/* A fault that comes and goes is told once, at its worst. It takes its episodes out of the list. */
+static void write_alike(struct terminal *out, const struct episode **list, size_t count, bool verbose)
+{
+    const struct episode *first = list[0], *worst = first, *last = first;
+    CLEANUP(buffer_free) struct buffer when = {0};
+    double spells = 0, seconds = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (!list[i] || !is_alike(list[i], first))
+            continue;
+        last = list[i];
+        list[i] = NULL;
+        worst = last->finding.weight > worst->finding.weight || !worst->finding.summary[0] ? last : worst;
+        spells++;
+        seconds += last->to - last->from;
+        add_span(&when, last->from, last->to);
+    }
+    if (spells > MOST_SPELLS && !verbose) {
+        buffer_clear(&when);
+        add_span(&when, first->from, last->to);
+        buffer_printf(&when, ", %s times, for %s in all", COUNT(spells), SECONDS(seconds));
+    }
+    write_finding(out, &worst->finding, buffer_text(&when), verbose);
 }
 
 static void write_episodes(struct terminal *out, const struct timeline *timeline, const struct config *config,
-                           size_t most, bool verbose)
+                           bool recorded, bool verbose)
 {
-    size_t count = 0;
-    write_heading(out, timeline->findings.count > 0
-                           ? "The node's findings, by the settings in force now"
-                           : "By the settings in force now, the node had no finding.");
-    FOR_EACH_EPISODE(episode, &timeline->findings)
-        if (++count <= most)
-            write_episode(out, episode, verbose);
-    write_omitted(out, count, most);
+    const struct episodes *episodes = recorded ? &timeline->recorded : &timeline->findings;
+    CLEANUP(alloc_release)
+    const struct episode **list = alloc_zeroed((episodes->count + 1) * sizeof(const struct episode *));
+    size_t count = 0, findings = 0, most = verbose ? SIZE_MAX : MOST_FINDINGS;
+    FOR_EACH_EPISODE(episode, episodes)
+        if (!recorded || is_recorded_only(timeline, episode, config))
+            list[count++] = episode;
+    if (count > 0)
+        write_heading(out, recorded ? "Only as recorded at the time"
+                                    : "The node's findings, by the settings in force now");
+    else if (!recorded)
+        write_heading(out, "By the settings in force now, the node had no finding.");
 
-    count = 0;
-    FOR_EACH_EPISODE(episode, &timeline->recorded) {
-        if (!is_recorded_only(timeline, episode, config))
-            continue;
-        if (++count == 1)
-            write_heading(out, "Only as recorded at the time");
-        if (count <= most)
-            write_episode(out, episode, verbose);
-    }
-    write_omitted(out, count, most);
+    CLEANUP(terminal_free) struct terminal unshown = {0};
+    for (size_t i = 0; i < count; i++)
+        if (list[i])
+            write_alike(++findings <= most ? out : &unshown, list + i, count - i, verbose);
+    write_omitted(out, findings, most);
 }
 
 static void write_job(struct terminal *out, const struct timeline_job *job)
@@ -204,44 +242,56 @@ static void write_job(struct terminal *out, const struct timeline_job *job)
     }
 }
 
-/* Where there are too many, the slowed ones are those to show. */
+/* Where there are too many, the slowed ones are those to show, and of either kind the latest. */
 static void write_jobs(struct terminal *out, const struct timeline *timeline, size_t most)
 {
-    size_t slowed = 0, shown = 0, others = 0;
+    size_t slowed = 0;
     FOR_EACH_TIMED_JOB(job, timeline)
         slowed += verdict_of(job) == VERDICT_SLOWED;
-    if (timeline->job_count > 0) {
-        write_heading(out, "Jobs, as recorded");
-        view_job_heading(out, true);
-    }
-    FOR_EACH_TIMED_JOB(job, timeline) {
-        if (shown < most && (verdict_of(job) == VERDICT_SLOWED || slowed + ++others <= most)) {
+    size_t others = timeline->job_count - slowed, room = slowed < most ? most - slowed : 0;
+    if (timeline->job_count == 0)
+        return;
+    char heading[80];
+    text_format(heading, sizeof heading, "Jobs, as recorded: %s of %s slowed", COUNT((double)slowed),
+                COUNT((double)timeline->job_count));
+    write_heading(out, heading);
+    view_job_heading(out, true);
+    FOR_EACH_TIMED_JOB(job, timeline)
+        if (verdict_of(job) == VERDICT_SLOWED ? slowed-- <= most : others-- <= room)
             write_job(out, job);
-            shown++;
-        }
-    }
-    write_omitted(out, timeline->job_count, shown);
+    write_omitted(out, timeline->job_count, most);
+}
+
+static void write_cleanups(struct terminal *out, const struct cleanups *cleanups, size_t most)
+{
+    size_t left = cleanups->count;
+    if (left > 0)
+        write_heading(out, left > most ? "The latest clean-ups" : "Clean-ups");
+    FOR_EACH_CLEANUP(cleanup, cleanups)
+        if (left-- <= most)
+            terminal_paragraph(out, "", "                 ", "%s  %s",
+                               moment_format(cleanup->started_unix_seconds, MOMENT_EXACT).text,
+                               cleanup_sentence(cleanup).text);
+    write_omitted(out, cleanups->count, most);
 }
 
 void view_timeline(struct terminal *out, const struct timeline *timeline, const struct config *config,
                    bool verbose)
 {
     struct axis axis = axis_of(timeline);
-    size_t most = verbose ? SIZE_MAX : MOST_LISTED, count = 0;
+    double end = axis.from + axis.seconds;
     terminal_styled(out, STYLE_BOLD, timeline->host);
-    terminal_paragraph(out, ", ", "  ", "%s to %s: %s sample%s.", moment_format(axis.from, MOMENT_EXACT).text,
-                       moment_format(axis.from + axis.seconds, MOMENT_EXACT).text,
-                       COUNT((double)timeline->point_count), units_plural((double)timeline->point_count));
+    terminal_paragraph(out, ", ", "  ", "%s to %s %s: %s sample%s.",
+                       moment_format(axis.from, MOMENT_EXACT).text, moment_format(end, MOMENT_EXACT).text,
+                       moment_format(end, MOMENT_ZONE).text, COUNT((double)timeline->point_count),
+                       units_plural((double)timeline->point_count));
+    if (value_known(timeline->last_coarse))
+        terminal_paragraph(out, "", "", "Up to %s, samples can be 10 minutes apart and miss brief faults.",
+                           moment_format(timeline->last_coarse, MOMENT_DAY).text);
     buffer_add_text(&out->text, "\n");
     write_plots(out, timeline, config);
-    write_episodes(out, timeline, config, most, verbose);
-    write_jobs(out, timeline, most);
-    if (timeline->cleanups.count > 0)
-        write_heading(out, "Clean-ups");
-    FOR_EACH_CLEANUP(cleanup, &timeline->cleanups)
-        if (++count <= most)
-            terminal_paragraph(out, "", "                 ", "%s  %s",
-                               moment_format(cleanup->started_unix_seconds, MOMENT_EXACT).text,
-                               cleanup_sentence(cleanup).text);
-    write_omitted(out, count, most);
+    write_episodes(out, timeline, config, false, verbose);
+    write_episodes(out, timeline, config, true, verbose);
+    write_jobs(out, timeline, verbose ? SIZE_MAX : MOST_JOBS);
+    write_cleanups(out, &timeline->cleanups, verbose ? SIZE_MAX : MOST_CLEANUPS);
 }

@@ -14,6 +14,7 @@ enum moment_style {
     MOMENT_CLOCK, /* 22:00:05 */
     MOMENT_DAY,   /* Mar 14 22:00 */
     MOMENT_EXACT, /* Mar 14 22:00:05 */
+    MOMENT_ZONE,  /* CET */
     MOMENT_ISO    /* 2026-03-14T21:00:05Z, the only one that is not local */
 };
 

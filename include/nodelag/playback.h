@@ -18,6 +18,9 @@ struct playback *playback_new(const char *state_directory, enum ring ring, struc
                               const struct detector *const *detectors);
 void playback_release(struct playback **playback);
 
+/* The start of the last file of samples that begins before that time, or else of the ring. */
+struct ring_position playback_seek(const char *state_directory, enum ring ring, double unix_seconds);
+
 /* NULL if there is none for now. A sample lasts until the next, and an event is the caller's to put. */
 const struct recorded *playback_next_sample(struct playback *playback);
 json_object *playback_next_event(struct playback *playback);

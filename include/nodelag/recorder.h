@@ -13,7 +13,7 @@ struct recorder;
 struct recorder *recorder_new(const char *state_directory);
 void recorder_free(struct recorder *recorder);
 
-/* For all three rings together; 0 records nothing. A smaller one takes effect as new files are begun. */
+/* For all three rings together; 0 keeps nothing. What no longer fits is removed at once. */
 void recorder_set_size(struct recorder *recorder, double bytes);
 
 /* Each returns 0 or a negative errno, and can be called again after a failure. */

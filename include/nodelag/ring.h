@@ -28,10 +28,12 @@ struct ring_writer {
     size_t owed_bytes; /* freed on a full disk, and not yet had back */
 };
 
-/* Whether the next record must open a new file: at first, after a failure, and when this one is full. */
+/* Whether the next record must open a new file: at first, after a failure, and if this one is full or gone.
+ */
 bool ring_needs_file(const struct ring_writer *writer, size_t budget_bytes);
 
-/* Removes the oldest files, to keep the ring within its budget once the new one is full. */
+/* Both end the present file, and remove the oldest, to keep within the budget once a new one is full. */
+void ring_trim(struct ring_writer *writer, size_t budget_bytes);
 int ring_begin_file(struct ring_writer *writer, size_t budget_bytes);
 int ring_append(struct ring_writer *writer, const struct buffer *payload);
 void ring_end_file(struct ring_writer *writer);
@@ -53,6 +55,7 @@ struct ring_reader {
 
     int fd;
     off_t offset;
+    uint64_t earlier_file;
     bool has_entered; /* the file of `position` has been opened */
     bool is_spent;    /* the rest of this file is of no use */
 };

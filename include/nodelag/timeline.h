@@ -33,6 +33,7 @@ struct timeline_job {
 struct timeline {
     double from, to;
     double first_stored, last_stored; /* absent if there is no sample at all */
+    double last_coarse;               /* of the points, or absent if all are from the full ring */
     char host[NAME_SIZE];
     double ram_bytes;
 

@@ -1,0 +1,36 @@
+/* Writes a stream of bits. */
+#include "bits.h"
+
+static void put_word(struct bit_writer *writer, uint64_t bits, unsigned count)
+{
+    writer->pending |= bits_lowest(bits, count) << writer->pending_count;
+    writer->pending_count += count;
+    if (writer->pending_count < BITS_A_WORD)
+        return;
+    buffer_add(writer->out, (const char *)&(uint32_t){htole32((uint32_t)writer->pending)}, sizeof(uint32_t));
+    writer->pending >>= BITS_A_WORD;
+    writer->pending_count -= BITS_A_WORD;
+}
+
+void bits_put(struct bit_writer *writer, uint64_t bits, unsigned count)
+{
+    put_word(writer, bits, count < BITS_A_WORD ? count : BITS_A_WORD);
+    if (count > BITS_A_WORD)
+        put_word(writer, bits >> BITS_A_WORD, count - BITS_A_WORD);
+}
+
+void bits_put_number(struct bit_writer *writer, uint64_t number, unsigned order)
+{
+    uint64_t high = (number >> order) + 1;
+    unsigned length = bits_needed(high >> 1);
+    bits_put(writer, UINT64_C(1) << length, length + 1);
+    bits_put(writer, high, length);
+    bits_put(writer, number, order);
+}
+
+void bits_finish(struct bit_writer *writer)
+{
+    buffer_add(writer->out, (const char *)&(uint64_t){htole64(writer->pending)},
+               (writer->pending_count + 7) / 8);
+    writer->pending = writer->pending_count = 0;
+}

@@ -1,0 +1,84 @@
+/* A stream of bits, the lowest of each byte first. */
+#pragma once
+
+#include <endian.h>
+#include <nodelag/buffer.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <string.h>
+
+#define BITS_A_WORD 32
+
+/* Set `out`, and zero the rest. */
+struct bit_writer {
+    struct buffer *out;
+    uint64_t pending;
+    unsigned pending_count;
+};
+
+/* The lowest `count` bits, up to 64. */
+void bits_put(struct bit_writer *writer, uint64_t bits, unsigned count);
+
+/* In the exponential Golomb code of that order, which is shortest for numbers of about so many bits. */
+void bits_put_number(struct bit_writer *writer, uint64_t number, unsigned order);
+
+/* Fills the last byte with zeros. */
+void bits_finish(struct bit_writer *writer);
+
+static inline unsigned bits_needed(uint64_t number)
+{
+    return number > 0 ? 64 - (unsigned)__builtin_clzll(number) : 0;
+}
+
+static inline uint64_t bits_lowest(uint64_t bits, unsigned count)
+{
+    return bits & ((UINT64_C(1) << count) - 1);
+}
+
+/* Reading past the end gives zeros. These are inline, since most of a replay's time is spent in them. */
+struct bit_reader {
+    const char *bytes;
+    size_t length, taken_bits;
+};
+
+static inline bool bits_overran(const struct bit_reader *reader)
+{
+    return reader->taken_bits > 8 * reader->length;
+}
+
+/* At least the next word. */
+static inline uint64_t bits_peek(const struct bit_reader *reader)
+{
+    uint64_t bits = 0;
+    size_t at = reader->taken_bits / 8;
+    if (at + sizeof bits <= reader->length)
+        memcpy(&bits, reader->bytes + at, sizeof bits);
+    else if (at < reader->length)
+        memcpy(&bits, reader->bytes + at, reader->length - at);
+    return le64toh(bits) >> reader->taken_bits % 8;
+}
+
+static inline uint64_t bits_take_word(struct bit_reader *reader, unsigned count)
+{
+    uint64_t bits = bits_lowest(bits_peek(reader), count);
+    reader->taken_bits += count;
+    return bits;
+}
+
+static inline uint64_t bits_take(struct bit_reader *reader, unsigned count)
+{
+    if (count <= BITS_A_WORD)
+        return bits_take_word(reader, count);
+    uint64_t low = bits_take_word(reader, BITS_A_WORD);
+    return low | bits_take_word(reader, count - BITS_A_WORD) << BITS_A_WORD;
+}
+
+static inline uint64_t bits_take_number(struct bit_reader *reader, unsigned order)
+{
+    struct bit_reader ahead = *reader;
+    uint64_t next = bits_lowest(bits_peek(reader), BITS_A_WORD);
+    unsigned length = (unsigned)__builtin_ctzll((next ? next : bits_take(&ahead, 64)) | UINT64_C(1) << 63);
+    reader->taken_bits += length + 1;
+    uint64_t high = UINT64_C(1) << length | bits_take(reader, length);
+    return (high - 1) << order | bits_take(reader, order);
+}
