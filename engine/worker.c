@@ -20,10 +20,10 @@ struct worker {
     pthread_t thread;
     int ended_fd;
 
-    pthread_mutex_t lock; /* guards the three fields below */
+    pthread_mutex_t lock; /* guards the four fields below */
     pthread_cond_t requested;
     collector_set waiting, finished;
-    bool stopping;
+    bool stopping, abandoned;
 
     /* The thread's while `waiting` is not empty, but for the tables and slots of `finished` collectors. */
     struct reader reader;
@@ -52,6 +52,20 @@ int64_t collector_run(const struct collector *collector, struct collection *coll
     return elapsed_ns;
 }
 
+static void worker_free(struct worker *worker)
+{
+    for (size_t i = 0; collectors[i]; i++) {
+        if (worker->slots[i].state && collectors[i]->release)
+            collectors[i]->release(worker->slots[i].state);
+        free(worker->slots[i].state);
+        capture_free(&worker->slots[i].capture);
+    }
+    reader_free(&worker->reader);
+    sample_free(&worker->sample);
+    fd_release(&worker->ended_fd);
+    free(worker);
+}
+
 static void *work(void *context)
 {
     struct worker *worker = context;
@@ -77,22 +91,11 @@ static void *work(void *context)
         if (!worker->waiting)
             eventfd_write(worker->ended_fd, 1);
     }
+    bool abandoned = worker->abandoned;
     pthread_mutex_unlock(&worker->lock);
+    if (abandoned)
+        worker_free(worker);
     return NULL;
-}
-
-static void worker_free(struct worker *worker)
-{
-    for (size_t i = 0; collectors[i]; i++) {
-        if (worker->slots[i].state && collectors[i]->release)
-            collectors[i]->release(worker->slots[i].state);
-        free(worker->slots[i].state);
-        capture_free(&worker->slots[i].capture);
-    }
-    reader_free(&worker->reader);
-    sample_free(&worker->sample);
-    fd_release(&worker->ended_fd);
-    free(worker);
 }
 
 /* Signals are the main thread's business. */
@@ -136,16 +139,17 @@ void worker_stop(struct worker *worker)
         return;
     pthread_mutex_lock(&worker->lock);
     worker->stopping = true;
-    bool busy = worker->waiting != 0;
+    bool busy = worker->abandoned = worker->waiting != 0;
+    pthread_t thread = worker->thread;
     pthread_cond_signal(&worker->requested);
     pthread_mutex_unlock(&worker->lock);
 
-    /* A busy worker may never return. It keeps its memory; the process is about to end. */
+    /* A busy worker may never return. If it does, it frees its own memory. */
     if (busy) {
-        pthread_detach(worker->thread);
+        pthread_detach(thread);
         return;
     }
-    pthread_join(worker->thread, NULL);
+    pthread_join(thread, NULL);
     worker_free(worker);
 }
 
