@@ -11,7 +11,7 @@ import pytest
 from . import guide
 
 PATIENCE_SECONDS = 180
-POLL_SECONDS = 0.2
+POLL_SECONDS = 0.4  # each look costs the emulated guest about half as much
 USER = "alice"
 AS_USER = f"setpriv --reuid={USER} --regid={USER} --clear-groups"
 JOB_MIB = 200
