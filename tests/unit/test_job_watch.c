@@ -59,7 +59,7 @@ WATCH_TEST(a_job_of_half_a_second_has_no_verdict_whatever_it_met)
     machine_reset(w->m, (struct shape){.seconds = 0.5});
     stage_shm_on_nfs(w->m);
     watch_window(w);
-    expect_verdict(w, VERDICT_UNKNOWN, "the job has only just begun");
+    expect_verdict(w, VERDICT_UNKNOWN, "the job has run too briefly to be judged");
     w->watch.job.running = false;
     expect_verdict(w, VERDICT_UNKNOWN, "the job ended too soon to be judged");
 }
