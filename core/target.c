@@ -26,6 +26,11 @@ static bool holds_secret(const char *url)
     /* Anywhere before the query, since a password that was typed as it is can hold a slash. */
     if (memchr(url, '@', strcspn(url, "?")))
         return true;
+    /* It can hold a question mark too, and then looks like a port that is no number. */
+    const char *port = memrchr(url, ':', strcspn(url, "?"));
+    if (port && strchr(port, '@') && !strchr("/?", port[1 + strspn(port + 1, "0123456789")]) &&
+        !memchr(port, ']', strcspn(port, "?")))
+        return true;
     for (const char *query = strchr(url, '?'); query; query = strchr(query + 1, '&'))
         for (const char *const *key = keys; *key; key++)
             if (strncasecmp(query + 1, *key, strlen(*key)) == 0 && query[1 + strlen(*key)] == '=')

@@ -132,7 +132,7 @@ Switches
 
 # [push.NAME]
 
-One for each target, 256 at most. _NAME_ has up to 48 letters, digits, \_, - and dots.
+One for each target, 256 at most. _NAME_ has up to 40 letters, digits, \_, - and dots.
 
 *format* = remote-write
 	remote-write, pushgateway, influx, json or ganglia.

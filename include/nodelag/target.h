@@ -5,7 +5,7 @@
 
 #define TARGET_SECTION "push."
 #define TARGET_NAME_LETTERS "abcdefghijklmnopqrstuvwxyz0123456789_-."
-#define TARGET_LONGEST_NAME 48
+#define TARGET_LONGEST_NAME 40 /* inih cuts a section's name at 49 bytes, in silence */
 #define TARGET_MAX_COUNT 256
 #define TARGET_MAX_LABELS 12
 
