@@ -105,9 +105,8 @@ static int compare_key(const struct table_layout *layout, const void *row, int i
 static bool locate(const struct sample *sample, enum table_id table, int id, const char *name, size_t *index)
 {
     size_t low = 0, high = sample->tables[table].count;
-    /* CPUs are mostly numbered without gaps, and other rows mostly arrive in order. */
-    for (size_t middle = id > 0 && (size_t)id < high ? (size_t)id : high - 1; low < high;
-         middle = low + (high - low) / 2) {
+    /* Rows mostly arrive in order, so the last is tried first. */
+    for (size_t middle = high - 1; low < high; middle = low + (high - low) / 2) {
         int order = compare_key(&layouts[table], row_at(sample, table, middle), id, name);
         if (order == 0) {
             *index = middle;
@@ -143,7 +142,11 @@ void *sample_add(struct sample *sample, enum table_id table, int id, const char 
 
 const void *sample_find(const struct sample *sample, enum table_id table, int id, const char *name)
 {
-    size_t index;
+    /* CPUs are mostly numbered without gaps. */
+    size_t index = (size_t)id;
+    if (layouts[table].id_label && !layouts[table].name_label && index < sample->tables[table].count &&
+        *(const int *)row_at(sample, table, index) == id)
+        return row_at(sample, table, index);
     return locate(sample, table, id, name, &index) ? row_at(sample, table, index) : NULL;
 }
 

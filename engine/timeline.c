@@ -143,18 +143,29 @@ void timeline_note_trouble(struct timeline *timeline, const struct ring_reader *
     timeline->error = ring->error ? ring->error : timeline->error;
 }
 
-void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to)
+static struct playback *play_from(const struct config *config, enum ring ring, double unix_seconds)
 {
     const char *directory = config->values[CONFIG_STATE_DIR].text;
-    *timeline = (struct timeline){
-        .from = from, .to = to, .first_stored = ABSENT, .last_stored = ABSENT, .last_coarse = ABSENT};
+    return playback_new(directory, ring, playback_seek(directory, ring, unix_seconds), config->detectors);
+}
+
+static double first_stored(const struct config *config)
+{
+    CLEANUP(playback_release) struct playback *playback = play_from(config, RING_COARSE, 0);
+    const struct recorded *sample = playback_next_sample(playback);
+    return sample ? (double)sample->unix_ms / 1000 : ABSENT;
+}
+
+void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to)
+{
+    *timeline = (struct timeline){.from = from,
+                                  .to = to,
+                                  .first_stored = first_stored(config),
+                                  .last_stored = ABSENT,
+                                  .last_coarse = ABSENT};
     struct replay replay = {.timeline = timeline, .config = config};
-    struct ring_position start = playback_seek(directory, RING_FULL, from - LEAD_SECONDS);
-    CLEANUP(playback_release)
-    struct playback *full = playback_new(directory, RING_FULL, start, config->detectors);
-    CLEANUP(playback_release)
-    struct playback *coarse =
-        playback_new(directory, RING_COARSE, (struct ring_position){0}, config->detectors);
+    CLEANUP(playback_release) struct playback *full = play_from(config, RING_FULL, from - LEAD_SECONDS);
+    CLEANUP(playback_release) struct playback *coarse = play_from(config, RING_COARSE, from - LEAD_SECONDS);
 
     /* A coarse sample has the number of its full twin, and stands in wherever that is gone. */
     const struct recorded *next_full = playback_next_sample(full),
@@ -175,10 +186,7 @@ void timeline_replay(struct timeline *timeline, const struct config *config, dou
 
 double timeline_last_stored(const struct config *config)
 {
-    const char *directory = config->values[CONFIG_STATE_DIR].text;
-    struct ring_position start = playback_seek(directory, RING_FULL, INFINITY);
-    CLEANUP(playback_release)
-    struct playback *playback = playback_new(directory, RING_FULL, start, config->detectors);
+    CLEANUP(playback_release) struct playback *playback = play_from(config, RING_FULL, INFINITY);
     double last = ABSENT;
     for (const struct recorded *sample; (sample = playback_next_sample(playback));)
         last = (double)sample->unix_ms / 1000;

@@ -1,4 +1,4 @@
-/* Writes a stream of bits. */
+/* A stream of bits. */
 #include "bits.h"
 
 static void put_word(struct bit_writer *writer, uint64_t bits, unsigned count)
@@ -33,4 +33,13 @@ void bits_finish(struct bit_writer *writer)
     buffer_add(writer->out, (const char *)&(uint64_t){htole64(writer->pending)},
                (writer->pending_count + 7) / 8);
     writer->pending = writer->pending_count = 0;
+}
+
+uint64_t bits_take_long_number(struct bit_reader *reader, unsigned order)
+{
+    unsigned length = 0;
+    while (length < 63 && !bits_take(reader, 1))
+        length++;
+    uint64_t high = UINT64_C(1) << length | bits_take(reader, length);
+    return (high - 1) << order | bits_take(reader, order);
 }

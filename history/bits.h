@@ -8,6 +8,7 @@
 #include <string.h>
 
 #define BITS_A_WORD 32
+#define BITS_PEEKED 57
 
 /* Set `out`, and zero the rest. */
 struct bit_writer {
@@ -46,7 +47,7 @@ static inline bool bits_overran(const struct bit_reader *reader)
     return reader->taken_bits > 8 * reader->length;
 }
 
-/* At least the next word. */
+/* The next BITS_PEEKED, at least. */
 static inline uint64_t bits_peek(const struct bit_reader *reader)
 {
     uint64_t bits = 0;
@@ -73,12 +74,16 @@ static inline uint64_t bits_take(struct bit_reader *reader, unsigned count)
     return low | bits_take_word(reader, count - BITS_A_WORD) << BITS_A_WORD;
 }
 
+uint64_t bits_take_long_number(struct bit_reader *reader, unsigned order);
+
 static inline uint64_t bits_take_number(struct bit_reader *reader, unsigned order)
 {
-    struct bit_reader ahead = *reader;
-    uint64_t next = bits_lowest(bits_peek(reader), BITS_A_WORD);
-    unsigned length = (unsigned)__builtin_ctzll((next ? next : bits_take(&ahead, 64)) | UINT64_C(1) << 63);
-    reader->taken_bits += length + 1;
-    uint64_t high = UINT64_C(1) << length | bits_take(reader, length);
-    return (high - 1) << order | bits_take(reader, order);
+    uint64_t next = bits_peek(reader);
+    unsigned length = (unsigned)__builtin_ctzll(next | UINT64_C(1) << 63);
+    if (2 * length + 1 + order > BITS_PEEKED)
+        return bits_take_long_number(reader, order);
+    reader->taken_bits += 2 * length + 1 + order;
+    next >>= length + 1;
+    return ((UINT64_C(1) << length | bits_lowest(next, length)) - 1) << order |
+           bits_lowest(next >> length, order);
 }

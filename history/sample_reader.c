@@ -152,7 +152,8 @@ static struct table *renew_table(struct sample_reader *reader, enum table_id id,
                                  double error)
 {
     struct window *window = &reader->latest.window;
-    if (window->after.tables[id].read_ns != read_ns && window->after.tables[id].error != -ETIME)
+    bool is_new = read_ns != window->after.tables[id].read_ns || read_ns == window->after.uptime_ns;
+    if (is_new && window->after.tables[id].error != -ETIME)
         sample_swap_table(&window->before, &window->after, id);
     sample_copy_table(&window->after, &reader->shapes, id);
     window->after.tables[id].read_ns = read_ns;
