@@ -5,7 +5,7 @@ endif
 
 unit_uses = [cmocka, engine, exporters, views, cc.find_library('m')]
 unit_support = static_library('unit_support',
-  files('expect.c', 'faults.c', 'harness.c', 'job.c', 'job_faults.c',
+  files('archive.c', 'expect.c', 'faults.c', 'harness.c', 'job.c', 'job_faults.c',
     'kernel_files.c', 'machine.c', 'process_files.c', 'readings.c', 'tree.c', 'watching.c'),
   dependencies: unit_uses)
 
@@ -23,6 +23,10 @@ foreach subject : [
   'cpu',
   'damage',
   'fitness',
+  'history_damage',
+  'history_ring',
+  'history_values',
+  'history_versions',
   'idset',
   'job_cpu',
   'job_json',
@@ -35,14 +39,17 @@ foreach subject : [
   'markers',
   'membership',
   'memory',
+  'moment',
   'network',
   'properties',
   'rescue',
   'series',
   'spill',
   'storage',
+  'targets',
   'terminal',
   'text',
+  'timeline',
   'touches',
   'tracker',
   'trust',
