@@ -4,7 +4,8 @@ import gzip
 import json
 from pathlib import Path
 
-from .support.command import execute
+from .support.command import execute, findings
+from .support.history import History
 from .support.machine import MIB
 
 SAMPLES = Path(__file__).parent / "samples/format-1"
@@ -66,3 +67,21 @@ def test_the_record_of_health_checks(site):
     site.machine.use_slow_clock()
     site.publish()
     assert execute(*site.hook_argv("health")).returncode == 2
+
+
+def test_the_history(nodelag):
+    document = History(nodelag, SAMPLES).json()
+    assert (document["host"], document["damaged_segments"], document["newer_segments"]) == ("n017", 0, 0)
+    samples = document["samples"]
+    assert [sample["page_cache_bytes"] / MIB for sample in samples] == [8192] * 2 + [17920] * 6 + [4096] * 3
+    assert samples[4]["numa_misses_per_second"] == 32768
+    assert samples[6].items() >= {"unix_seconds": 1798221385.2, "window_seconds": 5, "cpu_busy_ratio": 0,
+                                  "tcp_stalls_per_second": 0.4, "rdma_bytes_per_second": 879609303020}.items()
+    for key in ("findings", "recorded_findings"):
+        assert findings({"findings": document[key]}) == [("cache_bloat", "risk", "node0"),
+                                                         ("cache_bloat", "harm", "node0")]
+        assert "256 MiB of process memory" in document[key][1]["summary"]
+    assert [(job["job"]["id"], job["verdict"]) for job in document["jobs"]] == [("4711", "unknown"),
+                                                                                ("1", "slowed")]
+    assert [(each["outcome"], each["freed_bytes"]) for each in document["cleanups"]] == [
+        ("cleaned", 13824 * MIB)]
