@@ -86,6 +86,13 @@ class Stage:
     def drop_caches(self):
         self.guest.run("sync; echo 3 >/proc/sys/vm/drop_caches")
 
+    def clean(self, *settings):
+        """The record of `nodelag clean`, with these lines under [clean]."""
+        lines = "\\n".join(["[clean]", *settings, ""])
+        return json.loads(self.guest.run(f"""
+            mkdir -p -m 755 /state; printf %b '{lines}' >/state/clean.conf
+            {self.nodelag} clean --json --config /state/clean.conf --state-dir /state""").stdout)
+
     def read_file(self, node, mib):
         """The holes of a sparse file are cached like any data, and cost no emulated I/O."""
         name = f"data{node}"

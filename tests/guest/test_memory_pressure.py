@@ -53,5 +53,24 @@ def test_a_million_negative_dentries_are_a_risk_until_they_are_dropped(stage):
     _, unused, _, _, negative, _ = map(int, stage.guest.read("/proc/sys/fs/dentry-state").split())
     assert min(unused, negative) > 1_000_000
     assert [finding["severity"] for finding in stage.check().findings("dentry_bloat")] == ["risk"]
-    stage.drop_caches()
+    before = stage.counters(VMSTAT)
+    record = stage.clean()
+    assert (record["outcome"], record["tools"]) == ("cleaned", "drop_caches 2")
+    assert record["freed_bytes"] > 1_000_000 * 150
+    assert stage.counters(VMSTAT)["drop_pagecache"] == before["drop_pagecache"]
     assert stage.check().findings("dentry_bloat") == []
+
+
+def test_sync_lets_dirty_pages_be_dropped_and_the_node_is_then_compacted(stage):
+    stage.set("/proc/sys/vm/dirty_ratio", 90)
+    stage.set("/proc/sys/vm/dirty_background_ratio", 80)
+    stage.set("/proc/sys/vm/dirty_writeback_centisecs", 0)
+    # ext4 would start writing a file that was truncated as soon as it is closed.
+    stage.change("taskset -c 0 dd if=/dev/zero of=written bs=1M count=64 conv=notrunc", undo="rm written")
+    assert stage.memory_mib(0)["Dirty"] > 48
+    before = stage.counters(VMSTAT)["compact_migrate_scanned"]
+    record = stage.clean("cache_share = 12%", "sync = yes", "compact = yes")
+    assert (record["outcome"], record["tools"], record.get("reason")) == (
+        "cleaned", "sync, drop_caches 1, compact", None)
+    assert record["numa_nodes"][0]["freed_bytes"] > 60 << 20
+    assert stage.counters(VMSTAT)["compact_migrate_scanned"] > before
