@@ -31,9 +31,10 @@ static inline unsigned bits_needed(uint64_t number)
     return number > 0 ? 64 - (unsigned)__builtin_clzll(number) : 0;
 }
 
+/* Fewer than 64 of them. */
 static inline uint64_t bits_lowest(uint64_t bits, unsigned count)
 {
-    return bits & ((UINT64_C(1) << count) - 1);
+    return bits & ((UINT64_C(1) << count % 64) - 1);
 }
 
 /* Reading past the end gives zeros. These are inline, since most of a replay's time is spent in them. */

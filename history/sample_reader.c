@@ -81,7 +81,8 @@ static bool read_row(const struct filed_table *table, struct bytes *in, struct s
     struct bytes texts[FILED_MAX_COLUMNS];
     const struct table_layout *layout = table->ours ? table_layout(table->ours->table) : NULL;
     char name[2 * NAME_SIZE] = "";
-    for (size_t i = 0; i < table->column_count; i++) {
+    size_t columns = table->column_count;
+    for (size_t i = 0; i < columns; i++) {
         const struct filed_column *column = &table->columns[i];
         texts[i] = bytes_take(in, column->is_text ? bytes_take_number(in) : 0);
         if (layout && layout->name_label && column->ours && column->ours->offset == layout->name_offset)
@@ -92,7 +93,7 @@ static bool read_row(const struct filed_table *table, struct bytes *in, struct s
 
     size_t index = shapes->tables[table->ours->table].count;
     char *row = sample_add(shapes, table->ours->table, (int)id, name);
-    for (size_t i = 0; i < table->column_count; i++) {
+    for (size_t i = 0; i < columns; i++) {
         const struct column *ours = table->columns[i].ours;
         if (ours && ours->kind == COLUMN_TEXT && !(layout->name_label && ours->offset == layout->name_offset))
             text_sanitize(row + ours->offset, ours->size, texts[i].at, (size_t)(texts[i].end - texts[i].at));

@@ -16,6 +16,7 @@ enum setting_kind {
     SETTING_CHOICE,
 };
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): the order is that of the tables' rows */
 struct setting {
     const char *key;
     enum setting_kind kind;
