@@ -10,6 +10,7 @@
 
 #define LONGEST_MEMBER_GAP 8 /* ticks between looks at a process's cgroup and namespace */
 #define LONGEST_OUTSIDER_GAP 16
+#define SETTLED_SECONDS 60  /* one that is this old when we first see it is past its wrappers */
 #define FULL_SURVEY_EVERY 8 /* ticks; in between, only the processes that were active are read */
 #define ACTIVE_SHARE 0.02
 
@@ -34,7 +35,8 @@ static void take_stat(struct process_table *table, struct process *process, cons
         /* It has begun a new program, which is when wrappers move between cgroups and namespaces. */
         text_copy(process->command, sizeof process->command, command);
         process->recheck_tick = table->tick;
-        process->recheck_gap = 1;
+        process->recheck_gap =
+            is_new && elapsed_ticks > SETTLED_SECONDS * TICKS_PER_SECOND ? LONGEST_MEMBER_GAP : 1;
     }
     process->parent = stat->parent;
     process->is_kernel = stat->is_kernel;

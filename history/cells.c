@@ -98,8 +98,17 @@ static uint64_t miss_of(const struct cell *cell, double value)
     return (uint64_t)(int64_t)value - predict(cell);
 }
 
-/* The order is the median length of the misses. Returns false if all is as predicted. */
-static bool choose_coding(const struct cell *cells, const double *values, size_t rows, struct coding *coding)
+static bool is_as_predicted(const struct cell *cells, const double *values, size_t rows)
+{
+    for (size_t i = 0; i < rows; i++)
+        if (is_exception(&cells[i], values[i]) ||
+            (cells[i].kind == CELL_WHOLE && miss_of(&cells[i], values[i]) != 0))
+            return false;
+    return true;
+}
+
+/* The order is the median length of the misses. */
+static void choose_coding(const struct cell *cells, const double *values, size_t rows, struct coding *coding)
 {
     uint32_t of_length[65] = {0}, misses = 0;
     uint64_t used_bits = 0;
@@ -118,7 +127,6 @@ static bool choose_coding(const struct cell *cells, const double *values, size_t
         seen += of_length[++median];
     coding->shift = used_bits ? (unsigned)__builtin_ctzll(used_bits) : 0;
     coding->order = median > coding->shift ? median - coding->shift : 0;
-    return used_bits || coding->has_exceptions;
 }
 
 static void write_exception(struct bit_writer *out, struct cell *cell, double value)
@@ -138,13 +146,14 @@ static void advance_as_predicted(struct cell *cells, size_t rows)
 
 void cells_write(struct bit_writer *out, struct cell *cells, const double *values, size_t rows)
 {
-    struct coding coding = {0};
-    bool differs = choose_coding(cells, values, rows, &coding);
+    bool differs = !is_as_predicted(cells, values, rows);
     bits_put(out, differs, 1);
     if (!differs) {
         advance_as_predicted(cells, rows);
         return;
     }
+    struct coding coding = {0};
+    choose_coding(cells, values, rows, &coding);
     bits_put(out, coding.has_exceptions, 1);
     bits_put_number(out, coding.shift, 0);
     bits_put(out, coding.order, ORDER_BITS);
