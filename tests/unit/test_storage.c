@@ -21,7 +21,7 @@ static struct buffer random_text(uint64_t *seed, unsigned length, unsigned kinds
 static int unpack_status(const struct buffer *packed, size_t limit)
 {
     CLEANUP(buffer_free) struct buffer text = {0};
-    return gzip_unpack(packed, limit, &text);
+    return gzip_unpack(packed->data, packed->length, limit, &text);
 }
 
 TEST(any_id_becomes_one_plain_name_and_comes_back)
@@ -60,7 +60,7 @@ TEST(any_text_is_unpacked_as_it_was_packed)
         struct buffer text =
             random_text(&seed, lengths[i / ARRAY_LENGTH(kinds)], kinds[i % ARRAY_LENGTH(kinds)]);
         gzip_pack(buffer_text(&text), &packed);
-        assert_int_equal(gzip_unpack(&packed, text.length, &unpacked), 0);
+        assert_int_equal(gzip_unpack(packed.data, packed.length, text.length, &unpacked), 0);
         assert_string_equal(buffer_text(&unpacked), buffer_text(&text));
     }
 }
@@ -84,7 +84,7 @@ TEST(a_damaged_byte_never_gives_other_text)
         CLEANUP(buffer_free) struct buffer unpacked = {0};
         unsigned char sound = bytes[at];
         bytes[at] ^= (unsigned char)(1 + random_below(&seed, 255));
-        int status = gzip_unpack(&packed, ROOMY_BYTES, &unpacked);
+        int status = gzip_unpack(packed.data, packed.length, ROOMY_BYTES, &unpacked);
         assert_true(status == -EBADMSG || (status == 0 && text_equal(unpacked.data, text.data)));
         bytes[at] = sound;
     }
@@ -95,6 +95,6 @@ TEST(unpacking_stops_near_the_limit)
     CLEANUP(buffer_free)
     struct buffer text = random_text(&(uint64_t){5}, 500000, 1), packed = {0}, unpacked = {0};
     gzip_pack(text.data, &packed);
-    assert_int_equal(gzip_unpack(&packed, 10000, &unpacked), -EBADMSG);
+    assert_int_equal(gzip_unpack(packed.data, packed.length, 10000, &unpacked), -EBADMSG);
     assert_in_range(unpacked.length, 0, 20000);
 }
