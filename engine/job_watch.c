@@ -160,7 +160,8 @@ void job_watch_tick(struct job_watch *watch, const struct windows *windows, cons
 static const char *why_unknown(const struct job_watch *watch)
 {
     if (watch->job.seconds < SHORTEST_JUDGED_SECONDS)
-        return watch->job.running ? "the job has run too briefly to be judged" : "the job ended too soon to be judged";
+        return watch->job.running ? "the job has run too briefly to be judged"
+                                  : "the job ended too soon to be judged";
     if (!watch->saw_threads)
         return "the job's threads could not be followed";
     if (watch->saw_launcher && !watch->saw_work)
