@@ -3,6 +3,7 @@
 
 #include <nodelag/detector.h>
 #include <stdio.h>
+#include <string.h>
 
 #define NUMBER_SIZE 32
 
@@ -90,7 +91,9 @@ static void visit_value(const struct walk *walk, struct series *series, double r
 static void visit_info(const struct walk *walk, struct series series, const void *row)
 {
     char numbers[SERIES_MAX_LABELS][NUMBER_SIZE];
+    struct label labels[SERIES_MAX_LABELS];
     size_t key_labels = series.label_count;
+    series.labels = memcpy(labels, series.labels, key_labels * sizeof *labels);
     for (const struct metric_field *field = series.metric->fields; field->word; field++) {
         if (field->is_text)
             add_label(&series, field->word, row_text(row, field->offset));

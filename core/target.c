@@ -105,7 +105,7 @@ static const char *add_label(struct site_labels *labels, const char *start, cons
         return "names of letters, digits and _ that start with a letter, each with a value";
     if (is_metric_label(label->name) ||
         text_is_one_of(label->name, (const char *const[]){"host", "time", "value", NULL}))
-        return "names that the metrics do not use themselves, as they do node, cpu, device and host";
+        return "names that the metrics do not use themselves, as they do node, cpu, device, zone and host";
     for (size_t i = 0; i < labels->count; i++)
         if (text_equal(labels->items[i].name, label->name))
             return "each name once";

@@ -144,7 +144,7 @@ int clean_log_record(int folder, struct clean_log *log, struct cleanup *cleanup)
     struct cleanup *latest = cleanups_latest(&log->cleanups);
     if (!value_known(cleanup->sequence)) {
         cleanup->sequence = (latest ? value_or(latest->sequence, 0) : 0) + 1;
-        if (cleanup_is_under_way(latest)) {
+        if (latest && cleanup_is_under_way(latest)) {
             latest->outcome = OUTCOME_INTERRUPTED;
             count(&log->totals, latest);
         }

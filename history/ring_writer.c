@@ -117,7 +117,7 @@ int ring_begin_file(struct ring_writer *writer, size_t budget_bytes)
 
     /* From the clock where that is later, so that a ring that was wiped does not fall behind its cursors. */
     uint64_t newest = listing.count > 0 ? listing.numbers[listing.count - 1] : 0;
-    uint64_t now = (uint64_t)(clock_ns(CLOCK_REALTIME) / NS_PER_SECOND);
+    uint64_t now = (uint64_t)(clock_ns(CLOCK_REALTIME) / NS_PER_MS);
     writer->number = newest > writer->number ? newest : writer->number;
     writer->number = now > writer->number ? now : writer->number + 1;
     writer->records = 0;

@@ -2,6 +2,7 @@
 #include "transport.h"
 
 #include "build-config.h"
+#include <ctype.h>
 #include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +15,7 @@
 #define LONGEST_SECRET_BYTES 8192
 #define LONGEST_REPLY_BYTES 65536
 #define STOP_GRACE_NS (2 * NS_PER_SECOND) /* an answer that comes in it saves sending the batch again */
+#define PLAIN_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._-"
 #define CAUSE_CREDENTIALS 1000
 #define CAUSE_CURL 2000
 
@@ -21,7 +23,7 @@ struct exchange {
     const struct transport *transport;
     int64_t give_up_ns;
     char secret[LONGEST_SECRET_BYTES];
-    char reply[2 * LONGEST_SECRET_BYTES];
+    char reply[1024];
     size_t reply_bytes;
     char error[CURL_ERROR_SIZE];
 };
@@ -90,15 +92,25 @@ static bool read_files(const struct setting_value *target, struct exchange *exch
     return true;
 }
 
-/* A slash cannot be in a group's path even when it is escaped. */
-static void add_path_word(CURL *curl, struct buffer *url, const char *name, const char *value)
+/* The gateway's own way to take what has no place in a path, such as a slash. None of our libraries offers
+ * it. */
+static void add_base64url(struct buffer *out, const char *text)
 {
-    CLEANUP(alloc_release) char *plain = alloc_string(value);
-    for (char *slash = plain; (slash = strchr(slash, '/'));)
-        *slash = '_';
-    char *escaped = alloc_check(curl_easy_escape(curl, plain, 0));
-    buffer_printf(url, "/%s/%s", name, escaped);
-    curl_free(escaped);
+    static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
+    const unsigned char *bytes = (const unsigned char *)text;
+    /* The last digit takes its missing bits from the NUL. */
+    for (size_t bit = 0; bit < 8 * strlen(text); bit += 6)
+        buffer_add(out, &digits[(bytes[bit / 8] << 8 | bytes[bit / 8 + 1]) >> (10 - bit % 8) & 63], 1);
+}
+
+static void add_path_word(struct buffer *url, const char *name, const char *value)
+{
+    if (isalnum((unsigned char)value[0]) && !value[strspn(value, PLAIN_LETTERS)]) {
+        buffer_printf(url, "/%s/%s", name, value);
+    } else {
+        buffer_printf(url, "/%s@base64/", name);
+        add_base64url(url, value);
+    }
 }
 
 /* The gateway's own docs give URLs with a job in them, so one may be there already. */
@@ -116,10 +128,10 @@ static void set_url(CURL *curl, const struct setting_value *target, const struct
     if (!strstr(given, "/metrics/job")) {
         if (length < strlen("/metrics") || !text_equal(url.data + length - strlen("/metrics"), "/metrics"))
             buffer_add_text(&url, "/metrics");
-        add_path_word(curl, &url, "job", batch_job(batch));
+        add_path_word(&url, "job", batch_job(batch));
     }
     if (!strstr(given, "/instance/"))
-        add_path_word(curl, &url, "instance", batch_instance(batch));
+        add_path_word(&url, "instance", batch_instance(batch));
     curl_easy_setopt(curl, CURLOPT_URL, url.data);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT"); /* POST would leave a finding that has ended */
 }
@@ -180,18 +192,6 @@ static const char *advice_on_status(long status, const struct setting_value *tar
     return "";
 }
 
-/* A server may repeat the request's headers in its complaint, in any encoding. */
-static bool may_quote(long status, const struct exchange *exchange)
-{
-    const char *password =
-        strchr(exchange->secret, ':') ? strchr(exchange->secret, ':') + 1 : exchange->secret;
-    if (!exchange->secret[0])
-        return true;
-    return status != 401 && status != 403 && !(password[0] && strstr(exchange->reply, password)) &&
-           !strcasestr(exchange->reply, "authorization") && !strstr(exchange->reply, "Basic") &&
-           !strstr(exchange->reply, "Bearer") && !strstr(exchange->reply, "Token");
-}
-
 static void judge_status(long status, const struct exchange *exchange, struct delivery *delivery)
 {
     bool is_refusal = status / 100 == 4 && status != 408 && status != 429;
@@ -204,21 +204,37 @@ static void judge_status(long status, const struct exchange *exchange, struct de
     delivery->was_duplicate =
         strstr(exchange->reply, "out of order") || strstr(exchange->reply, "duplicate sample");
 
+    /* A server may repeat the credentials in its complaint, in any encoding. */
     char quoted[200] = "";
-    if (may_quote(status, exchange) && exchange->reply[strspn(exchange->reply, " \r\n")] != '<')
+    if (!exchange->secret[0] && exchange->reply[strspn(exchange->reply, " \r\n")] != '<')
         text_escape(quoted, sizeof quoted, exchange->reply, strcspn(exchange->reply, "\r\n"));
     text_format(delivery->why, sizeof delivery->why, "it answered %ld%s%s%s%s", status, quoted[0] ? " (" : "",
                 quoted, quoted[0] ? ")" : "", advice_on_status(status, exchange->transport->target));
 }
 
+static const char *advice_on_failure(CURLcode code, const struct exchange *exchange)
+{
+    const struct setting_value *target = exchange->transport->target;
+    if (code == CURLE_PEER_FAILED_VERIFICATION)
+        return target[TARGET_CA_FILE].text[0] ? "" : "; a site's own CA goes in ca_file";
+    if (strstr(exchange->error, "wrong version number"))
+        return "; it may speak plain http://";
+    /* Under TLS 1.3 a server that wants a certificate hangs up after the handshake, which shows in many ways.
+     */
+    bool has_hung_up = code == CURLE_SSL_CONNECT_ERROR || code == CURLE_SEND_ERROR ||
+                       code == CURLE_RECV_ERROR || code == CURLE_GOT_NOTHING;
+    return has_hung_up && strncasecmp(target[TARGET_URL].text, "https:", strlen("https:")) == 0 &&
+                   !target[TARGET_CERT_FILE].text[0]
+               ? "; it may want a client certificate, in cert_file"
+               : "";
+}
+
 static void judge_failure(CURLcode code, const struct exchange *exchange, struct delivery *delivery)
 {
     *delivery = (struct delivery){DELIVERY_FAILED, CAUSE_CURL + (int)code};
-    bool is_untrusted =
-        code == CURLE_PEER_FAILED_VERIFICATION && !exchange->transport->target[TARGET_CA_FILE].text[0];
     text_format(delivery->why, sizeof delivery->why, "%s%s",
                 text_escaped(exchange->error[0] ? exchange->error : curl_easy_strerror(code)).text,
-                is_untrusted ? "; a site's own CA goes in ca_file" : "");
+                advice_on_failure(code, exchange));
 }
 
 void http_deliver(struct transport *transport, const struct batch *batch, struct delivery *delivery)
