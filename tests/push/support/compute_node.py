@@ -1,5 +1,7 @@
 """A made-up machine with all that a real compute node has, and with jobs."""
 
+import re
+
 from programs.support.machine import IB_PORT, Machine, NumaNode, lines
 
 # Every byte that some format must escape, and two that are not UTF-8. It fits an interface's name.
@@ -26,6 +28,11 @@ CPU_FILES = {
 }
 
 
+def for_influx(label):
+    """Its line protocol cannot carry every backslash."""
+    return re.sub(r"\\(?!x)", r"\\x5c", label)
+
+
 class ComputeNode(Machine):
     def __init__(self, directory, host, cpus=2, numa_nodes=2):
         super().__init__(directory)
@@ -35,9 +42,9 @@ class ComputeNode(Machine):
         self.interfaces = ["lo", "eth0", "ib0"]
         self.processes = {}
 
-    def start_process(self, pid, name="solver", job=None, waiting=0):
+    def start_process(self, pid, name="solver", job=None, waiting=0, cgroup="/"):
         """Busy on CPU 0, but for the share of its time that it is `waiting`."""
-        cgroup = f"/system.slice/slurmstepd.scope/job_{job}/step_0/user" if job else "/"
+        cgroup = f"/system.slice/slurmstepd.scope/job_{job}/step_0/user" if job else cgroup
         self.processes[pid] = (name, cgroup, waiting)
 
     def process_files(self):

@@ -1,9 +1,13 @@
 """One node: a made-up machine, the daemon that samples it, and the pusher that follows the daemon."""
 
+import contextlib
 import json
+import os
 import re
 import signal
 import subprocess
+import time
+from pathlib import Path
 
 from programs.support.command import Command, assert_no_sanitizer_report, environment
 from programs.support.daemon import Daemon
@@ -49,6 +53,15 @@ class Pusher:
         assert_no_sanitizer_report(self.log_path.read_text())
         assert status == 0, self.log_path.read_text()
 
+    @contextlib.contextmanager
+    def frozen(self):
+        self.process.send_signal(signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
+            yield
+        finally:
+            self.process.send_signal(signal.SIGCONT)
+
     def kill(self):
         self.process.kill()
         assert self.process.wait() == -signal.SIGKILL, self.log_path.read_text()
@@ -76,7 +89,10 @@ class Node:
             for name, keys in self.targets.items())
 
     def write_config(self):
-        self.config_path.write_text("[daemon]\n" + self.config())
+        """In one step, since a pusher that has just started may be reading it."""
+        draft = self.config_path.with_suffix(".new")
+        draft.write_text("[daemon]\n" + self.config())
+        draft.replace(self.config_path)
 
     def secret(self, name, text):
         path = self.directory / name
@@ -112,7 +128,7 @@ class Node:
 
     def sample_times(self):
         """In milliseconds, of all that the history holds."""
-        history = json.loads(self.run("history", "--json").stdout)
+        history = json.loads(self.run("history", "--json", "--since", "1d").stdout)
         return [round(sample["unix_seconds"] * 1000) for sample in history["samples"]]
 
     def advance(self, seconds=2, **rises):
@@ -120,6 +136,17 @@ class Node:
         self.machine.advance(seconds, **rises)
         self.machine.publish()
         self.daemon.wait_for_samples()
+
+    def record_cleanup(self, outcome, failures=0):
+        """Write the cleaner's log as it would, with this process for the cleaner, and clean nothing."""
+        cleanup = {"sequence": failures + 1, "trigger": "epilog", "outcome": outcome, "seconds": 0.5,
+                   "started_unix_seconds": time.time(), "started_uptime_seconds": 0}
+        new = self.directory / "clean.log"
+        new.write_text(json.dumps({
+            "format": 1, "boot_id": Path("/proc/sys/kernel/random/boot_id").read_text().strip(),
+            "pid": os.getpid(), "runs": {"epilog": {"failed": failures}}, "cleanups": [cleanup]}))
+        (self.state_dir / "clean").mkdir(exist_ok=True)
+        new.replace(self.state_dir / "clean/log")
 
     def wait_for(self, condition, what):
         def condition_while_running():
@@ -134,6 +161,26 @@ class Node:
 
     def wait_for_count(self, name, target, least=1):
         self.wait_for(lambda: (self.count(name, target) or 0) >= least, f"{least} in {name} of {target}")
+
+    def cursor(self, target):
+        """The pusher's own file, for when there is no daemon to ask."""
+        path = self.state_dir / f"push/{target}.json"
+        return json.loads(path.read_text()) if path.exists() else {"sent": 0, "lost": 0}
+
+    def drain(self, target):
+        """Stop the daemon, wait until all its samples are sent or lost, and return their times."""
+        self.stop_daemon()
+        taken = self.sample_times()
+        self.wait_for(lambda: (cursor := self.cursor(target))["sent"] + cursor["lost"] >= len(taken),
+                      f"{target} to catch up")
+        return taken
+
+    def drain_latest(self, target):
+        """The same for a target that need not get every sample."""
+        self.stop_daemon()
+        taken = self.sample_times()
+        self.wait_for(lambda: self.cursor(target).get("newest_unix_ms") == taken[-1], "the last sample")
+        return taken
 
     def scrape(self):
         """Keep what /metrics has in `served`, under the sample's number, and return that number."""
@@ -161,3 +208,25 @@ class Node:
             self.stop_pusher()
         finally:
             self.stop_daemon()
+
+    def served_and_stored(self, stored):
+        """One sample as /metrics had it, and as a server has it. `stored` is that server's method."""
+        def times_of_served():
+            self.scrape()
+            numbers = sample_numbers(stored(self.host, READS))
+            return [(when, number) for when, number in numbers.items() if number in self.served]
+        when, number = self.wait_for(times_of_served, "a sample that was scraped to be stored")[0]
+        # A server may show one part of a request before the rest, so wait until it has answered.
+        [target] = self.targets
+        self.wait_for_count("sent_total", target, number)
+        return self.served[number], {series: samples[when] for series, samples in stored(self.host).items()
+                                     if when in samples}
+
+    def served_and_latest(self, latest):
+        """The same for a server that keeps the latest sample only."""
+        def both():
+            self.scrape()
+            values = latest(self.host)
+            return values and sample_numbers(values) in self.served and values
+        values = self.wait_for(both, "a sample that was scraped to be pushed")
+        return self.served[sample_numbers(values)], values

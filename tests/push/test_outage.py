@@ -1,0 +1,66 @@
+"""Prometheus is away for two minutes, in which the daemon and the pusher restart. No sample is lost."""
+
+import time
+
+import pytest
+
+from .support.node import READS, sample_numbers
+from .support.servers import Prometheus
+
+OUTAGE_SECONDS = 120
+
+
+class Outage:
+    def __init__(self, stage, programs):
+        self.prometheus = stage.server(Prometheus)
+        self.node = node = stage.node(programs=programs)
+        node.settings = "interval = 1s\n"
+        node.add_target("central", "remote-write", self.prometheus.url)
+        node.start()
+        node.wait_for_count("sent_total", "central")
+
+        self.prometheus.stop()
+        self.began = time.monotonic()
+        node.wait_for_count("retries_total", "central", 2)
+        self.before_restart = node.daemon.metrics()
+        node.close()
+        node.start()
+
+
+@pytest.fixture(scope="package")
+def outage(tier_stage, release):
+    return Outage(tier_stage, release)
+
+
+@pytest.mark.first
+def test_the_counters_show_the_outage_and_survive_the_restart(outage):
+    before, after = outage.before_restart, outage.node.daemon.metrics()
+    assert before.value("nodelag_push_up") == after.value("nodelag_push_up") == 0
+    for name in ("nodelag_push_sent_total", "nodelag_push_last_success_timestamp_seconds"):
+        assert before.value(name) == after.value(name) > 0
+    assert after.value("nodelag_push_retries_total") >= 2
+
+
+@pytest.mark.last
+def test_no_sample_is_missing_or_repeated(outage):
+    node, prometheus = outage.node, outage.prometheus
+    time.sleep(max(0, outage.began + OUTAGE_SECONDS - time.monotonic()))  # the rest of the outage itself
+    prometheus.start()
+    node.wait_for(lambda: node.count("up", "central") == 1, "the pusher to try again")
+    last_scraped = node.daemon.samples()
+    taken = node.drain("central")
+
+    # Each daemon numbered its samples from 1. That is a witness apart from the history.
+    stored = prometheus.stored(node.host)
+    numbers = list(sample_numbers(stored).values())
+    first_life = numbers.index(1, 1)
+    assert numbers == [*range(1, first_life + 1), *range(1, len(numbers) - first_life + 1)]
+    assert first_life >= outage.before_restart.value(READS, collector="stat") and numbers[-1] >= last_scraped - 1
+
+    assert taken[-1] - taken[0] > OUTAGE_SECONDS * 1000
+    machines_own = [list(samples) for (name, _), samples in stored.items()
+                    if name.startswith(("nodelag_memory_", "nodelag_cpu_seconds", "nodelag_network_"))]
+    assert len(machines_own) > 80 and all(times == taken for times in machines_own)
+    # Prometheus would store a repeated sample once, so the pusher's own count must agree too.
+    assert (node.cursor("central")["sent"], node.cursor("central")["lost"]) == (len(taken), 0)
+    assert len(node.pusher.log()) <= 6
