@@ -13,6 +13,7 @@ from .support.servers import Gmetad, Gmond
 
 HOST = "h" + AWKWARD_LABEL
 JOB = "j" + AWKWARD_LABEL
+IN_GANGLIA = "a-22b-27c-2C-26-3D-3C-5C-5Cxff-5Cxc3"
 DEVICES = {AWKWARD_LABEL, "ends-in\\", "two words", "é"}
 
 
@@ -47,7 +48,7 @@ def node(module_stage, prometheus, victoria, pushgateway, influxdb, gmond, recei
         node.advance(rx_packets=100000, rx_missed_errors=5000)
     found = node.daemon.metrics().label_values("nodelag_finding", "id")
     assert found >= {"nic_drops", "cpu_stray_process"}
-    node.wait_for(lambda: "nodelag_job_info" in gmond.metrics(gmond.xml().find(".//HOST").get("NAME")), "a job")
+    node.wait_for(lambda: "nodelag_job_info" in gmond.metrics("h" + IN_GANGLIA), "a job")
     del machine.processes[100]
     node.advance()
     for name in ("prometheus", "victoria", "influxdb"):
@@ -79,12 +80,12 @@ def test_the_pushgateway(node, pushgateway):
 
 
 def test_gmonds_xml_is_well_formed_and_gmetad_takes_it(node, gmond, stage):
-    escaped = "a-22b-27c-2C-26-3D-3C-5C-5Cxff-5Cxc3"
+    host = "h" + IN_GANGLIA
     gmetad = stage.server(Gmetad, gmond)
     for server in (gmond, gmetad):
-        node.wait_for(lambda: f"nodelag_infiniband_state_{escaped}_port1" in server.metrics("h" + escaped),
+        node.wait_for(lambda: f"nodelag_infiniband_state_{IN_GANGLIA}_port1" in server.metrics(host),
                       "the awkward adapter")
-    node.wait_for(lambda: f"nodelag_network_receive_bytes_per_second_{escaped}" in gmetad.files("h" + escaped),
+    node.wait_for(lambda: f"nodelag_network_receive_bytes_per_second_{IN_GANGLIA}" in gmetad.files(host),
                   "the awkward interface's RRD file")
 
 

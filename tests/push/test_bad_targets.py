@@ -64,14 +64,16 @@ def counts(siege, target):
 
 def test_sampling_and_the_good_target_go_on(siege):
     assert len(siege.receivers["hangs-for-ever"].requests) == 1
-    assert sample_numbers(written(siege.receivers["good"].accepted)) == list(zip(siege.taken, itertools.count(1)))
+    delivered = sample_numbers(written(siege.receivers["good"].accepted))
+    assert delivered == list(zip(siege.taken, itertools.count(1)))
     assert siege.metrics.value("nodelag_push_up", target="good") == 1
 
 
 @pytest.mark.parametrize("target", RETRIED)
 def test_the_same_batch_is_tried_again(siege, target):
     assert counts(siege, target)["sent"] == counts(siege, target)["lost"] == 0
-    assert counts(siege, target)["retries"] >= 4 and siege.metrics.value("nodelag_push_up", target=target) == 0
+    assert counts(siege, target)["retries"] >= 4
+    assert siege.metrics.value("nodelag_push_up", target=target) == 0
     bodies = {request.body for request in siege.receivers[target].requests}
     assert len(bodies) == (0 if target == "certificate" else 1)
 
@@ -85,7 +87,8 @@ def test_retries_back_off(siege):
 
 @pytest.mark.parametrize("target", GIVEN_UP)
 def test_a_refused_batch_is_lost_and_the_next_follows(siege, target):
-    assert counts(siege, target)["sent"] == counts(siege, target)["retries"] == 0 < counts(siege, target)["lost"]
+    assert counts(siege, target)["sent"] == counts(siege, target)["retries"] == 0
+    assert counts(siege, target)["lost"] > 0
     numbers = [number for _, number in sample_numbers(written(siege.receivers[target].requests))]
     assert len(numbers) > 1 and numbers == list(range(1, len(numbers) + 1))
 

@@ -28,7 +28,8 @@ def gauges(metrics):
     named = {}
     for name, labels, value in re.findall(r"^(nodelag_\w+)(?:\{(.*)\})? (\S+)$", metrics.text, re.MULTILINE):
         if not (name.endswith(("_total", "_info")) or name.startswith(MOVING) or 'cpu="' in labels):
-            named[name + "".join(word(*pair) for pair in re.findall(r'(\w+)="([^"]+)"', labels))] = float(value)
+            words = (word(*pair) for pair in re.findall(r'(\w+)="([^"]+)"', labels))
+            named[name + "".join(words)] = float(value)
     return named
 
 

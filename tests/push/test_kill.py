@@ -1,5 +1,6 @@
 """A pusher that is killed goes on where it was."""
 
+import itertools
 import random
 
 from .support.node import sample_numbers
@@ -39,7 +40,7 @@ def test_real_servers_have_each_sample_once_after_many_kills(stage, release, pro
     node.start_pusher()
     for name, server in servers.items():
         taken = node.drain(name)
-        assert sample_numbers(server.stored(node.host)) == {when: index + 1 for index, when in enumerate(taken)}
+        assert sample_numbers(server.stored(node.host)) == dict(zip(taken, itertools.count(1)))
         assert (node.cursor(name)["sent"], node.cursor(name)["lost"]) == (len(taken), 0)
 
 
@@ -48,8 +49,9 @@ def test_a_damaged_cursor_begins_again(node, receiver):
     node.start()
     node.drain("central")
     node.stop_pusher()
-    (node.state_dir / "push/central.json").write_text('{"format": 1, "fi')
+    cursor = node.state_dir / "push/central.json"
+    cursor.write_text('{"format": 1, "fi')
     node.start_pusher()
-    node.wait_for(lambda: (node.state_dir / "push/central.json").read_text().strip().endswith("}"), "a cursor")
+    node.wait_for(lambda: cursor.read_text().strip().endswith("}"), "a cursor")
     taken = node.drain("central")
     assert [when for when, _ in sample_numbers(written(receiver.accepted))] == taken + taken

@@ -29,7 +29,8 @@ def first_requests(node, stage, push_format, **targets):
 
 @pytest.mark.parametrize("push_format", SERIES_IN)
 def test_per_cpu_leaves_out_the_series_of_single_cpus_and_no_others(node, stage, push_format):
-    requests = first_requests(node, stage, push_format, auto={}, all={"per_cpu": "yes"}, few={"per_cpu": "no"})
+    requests = first_requests(node, stage, push_format, auto={}, all={"per_cpu": "yes"},
+                              few={"per_cpu": "no"})
     auto, yes, no = ({(name, frozenset(labels)) for name, labels in SERIES_IN[push_format](request)
                       if not name.startswith("nodelag_push_")} for request in requests)
     assert auto == yes > no
@@ -54,9 +55,10 @@ def test_the_docs_count_the_series_of_a_large_node(stage, release, numa_nodes):
     node.start()
     node.wait_for_count("sent_total", "central")
     node.advance()
-    node.daemon.wait_for(lambda: len(node.daemon.metrics().series("nodelag_cpu_frequency_hertz")) == 128, "clocks")
+    node.wait_for(lambda: len(node.daemon.metrics().series("nodelag_cpu_frequency_hertz")) == 128, "clocks")
     series = flattened(node.daemon.metrics())
     counted = [len(series), sum("cpu" not in dict(labels) for _, labels in series)]
-    row = re.search(rf"^\| 128 \| {numa_nodes} \| ([\d,]+) \| ([\d,]+) \|", (REPOSITORY / "docs/push.md").read_text(),
-                    re.MULTILINE)
-    assert row and [int(figure.replace(",", "")) for figure in row.groups()] == pytest.approx(counted, rel=0.05)
+    page = (REPOSITORY / "docs/push.md").read_text().replace(",", "")
+    row = re.search(rf"^\| 128 \| {numa_nodes} \| (\d+) \| (\d+) \|", page, re.MULTILINE)
+    assert row, counted
+    assert [int(figure) for figure in row.groups()] == pytest.approx(counted, rel=0.05)

@@ -55,7 +55,8 @@ def test_no_sample_is_missing_or_repeated(outage):
     numbers = list(sample_numbers(stored).values())
     first_life = numbers.index(1, 1)
     assert numbers == [*range(1, first_life + 1), *range(1, len(numbers) - first_life + 1)]
-    assert first_life >= outage.before_restart.value(READS, collector="stat") and numbers[-1] >= last_scraped - 1
+    assert first_life >= outage.before_restart.value(READS, collector="stat")
+    assert numbers[-1] >= last_scraped - 1
 
     assert taken[-1] - taken[0] > OUTAGE_SECONDS * 1000
     machines_own = [list(samples) for (name, _), samples in stored.items()

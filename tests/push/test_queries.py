@@ -1,4 +1,4 @@
-"""Every query of the dashboard and of the rules finds something in a real Prometheus that real daemons feed."""
+"""Every query of the dashboard and the rules finds something in a real Prometheus that real daemons feed."""
 
 import json
 import re
@@ -37,7 +37,8 @@ def fleet(module_stage, release):
     stage, port = module_stage, next(ports)
     pushgateway = stage.server(Pushgateway)
     prometheus = stage.server(Prometheus, example_config(port, pushgateway))
-    nodes = scraped, pushed, gatewayed = [stage.node(name, release) for name in ("localhost", "pushed", "gated")]
+    nodes = [stage.node(name, release) for name in ("localhost", "pushed", "gated")]
+    scraped, pushed, gatewayed = nodes
     blind = stage.node("blind", release)
 
     scraped.settings += f"listen = {HOST}:{port}\n"
@@ -89,8 +90,8 @@ def test_a_panel_has_data_with_the_labels_that_it_shows(fleet, panel, target):
 
 
 def test_the_fleets_figures_are_right(fleet):
-    figures = {panel["title"]: [float(series["value"][1]) for series in fleet.query(panel["targets"][0]["expr"])]
-               for panel in DASHBOARD["panels"] if panel["type"] == "stat"}
+    figures = {panel["title"]: [float(found["value"][1]) for found in fleet.query(query["expr"])]
+               for panel in DASHBOARD["panels"] if panel["type"] == "stat" for query in panel["targets"][:1]}
     assert figures == {"Nodes": [4], "Slowed": [3], "At risk": [0], "Not checked": [1], "Silent": [0],
                        "Jobs": [1]}
 

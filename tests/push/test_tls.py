@@ -18,7 +18,8 @@ def test_a_client_certificate_is_shown(node, stage, authority, one_file):
     client = authority.issue("n017")
     files = {"cert_file": client.certificate, "key_file": client.key}
     if one_file:
-        files = {"cert_file": node.secret("both.pem", client.certificate.read_text() + client.key.read_text())}
+        both = client.certificate.read_text() + client.key.read_text()
+        files = {"cert_file": node.secret("both.pem", both)}
     node.add_target("central", "influx", receiver.url, ca_file=authority.certificate, **files)
     node.start()
     assert receiver.wait_for_requests()[0].client_certificate["subject"] == ((("commonName", "n017"),),)

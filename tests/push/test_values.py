@@ -11,6 +11,7 @@ from .support.servers import HOST
 
 SITE = {"cluster": "north pole", "rack": "r12"}
 LARGE = 123456789012345
+V2_PATH = "/api/v2/write?org=hpc&bucket=b"
 
 
 @pytest.fixture
@@ -62,7 +63,7 @@ def test_influxdb_behind_the_v2_url_and_token(node, influxdb, stage):
     """Debian's InfluxDB 1.6 has neither, so a gate checks both and passes the request on."""
     def gate(handler):
         request = handler.received
-        if (request.path, request.headers["Authorization"]) != ("/api/v2/write?org=hpc&bucket=b", "Token t0k"):
+        if (request.path, request.headers["Authorization"]) != (V2_PATH, "Token t0k"):
             return status(401)(handler)
         connection = http.client.HTTPConnection(HOST, influxdb.port)
         headers = {name: value for name, value in request.headers.items() if name.startswith("Content-")}
@@ -70,20 +71,21 @@ def test_influxdb_behind_the_v2_url_and_token(node, influxdb, stage):
         status(connection.getresponse().status)(handler)
         connection.close()
 
-    push(node, "influx", f"http://{stage.receiver(gate).address}/api/v2/write?org=hpc&bucket=b",
+    push(node, "influx", f"http://{stage.receiver(gate).address}{V2_PATH}",
          bearer_token_file=node.secret("token", "t0k\n"))
     assert_same(*node.served_and_stored(influxdb.stored), host=node.host)
 
 
 def test_the_v2_url_of_victoria_metrics(node, victoria):
-    push(node, "influx", f"http://{victoria.address}/api/v2/write?org=hpc&bucket=b")
+    push(node, "influx", f"http://{victoria.address}{V2_PATH}")
     assert_same(*node.served_and_stored(lambda *which: victoria.stored(*which, label="host")), host=node.host)
 
 
 def test_a_series_that_ends_leaves_prometheus_and_the_pushgateway_at_once(node, prometheus, pushgateway):
     def holders():
         in_prometheus = prometheus.query(f'nodelag_job_info{{instance="{node.host}"}}')
-        return [bool(in_prometheus), any(name == "nodelag_job_info" for name, _ in pushgateway.latest(node.host))]
+        in_gateway = {name for name, _ in pushgateway.latest(node.host)}
+        return [bool(in_prometheus), "nodelag_job_info" in in_gateway]
 
     node.add_target("gateway", "pushgateway", pushgateway.url)
     push(node, "remote-write", prometheus.url)
