@@ -76,6 +76,10 @@ class ComputeNode(Machine):
         for cpu in self.cpus:
             own = CPU_FILES | {"topology/physical_package_id": cpu % 2, "topology/core_id": cpu // 2}
             files |= {f"sys/devices/system/cpu/cpu{cpu}/{name}": f"{value}\n" for name, value in own.items()}
+        if self.processes:
+            ticks = int(self.uptime * 100)
+            idle, busy = f"cpu0 100 0 50 {ticks} ", f"cpu0 {ticks} 0 50 0 "
+            files["proc/stat"] = files["proc/stat"].replace(idle, busy)
         queues = (f"cpu{cpu} 0 0 0 0 0 0 123456789012 987654321 5000" for cpu in self.cpus)
         return files | {
             "proc/schedstat": lines(["version 15", "timestamp 1", *queues]),
