@@ -96,11 +96,10 @@ def test_after_a_short_step_back_prometheus_gets_all_that_it_can_take(node, cloc
 @pytest.mark.parametrize("push_format", ["remote-write", "influx", "pushgateway"])
 def test_a_step_back_of_a_day_stops_nothing(node, clock, receiver, push_format):
     node.add_target("central", push_format, receiver.url, interval="200ms")
-    clock.set(24 * HOUR)
     node.start_daemon(env=clock.env)
     node.start_pusher(env=clock.env)
     node.wait_for_count("sent_total", "central")
-    clock.set(0)
+    clock.set(-24 * HOUR)
     node.daemon.wait_for_samples()
     since_the_step = node.daemon.samples()
     node.wait_for_count("sent_total", "central", since_the_step + 2)

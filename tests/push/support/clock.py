@@ -6,7 +6,10 @@ from .servers import program
 
 
 class Clock:
-    """`env` is for programs without the sanitizers, whose runtime must be the first library."""
+    """`env` is for programs without the sanitizers, whose runtime must be the first library.
+
+    Keep the offset at or below 0: libfaketime applies one above to the deadlines of a monotonic timerfd.
+    """
 
     def __init__(self, path, offset_seconds=0):
         self.path = path
