@@ -1,4 +1,4 @@
-engine_uses = [collectors, detectors, history, jobs]
+engine_uses = [analysis, collectors, detectors, history, jobs]
 engine_library = static_library('engine',
   files(
     'busy_node.c', 'clean_plan.c', 'diagnose.c', 'job_watch.c', 'rescue.c', 'sampler.c', 'timeline.c',
