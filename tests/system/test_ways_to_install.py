@@ -6,6 +6,7 @@ from .node import verdicts
 
 UNITS = "nodelagd.service nodelag-clean.socket"
 CONFFILE = "/etc/nodelag/nodelag.conf"
+FOR_PROMETHEUS = ("prometheus/alerts.yml", "prometheus/scrape.yml", "grafana/nodelag.json")
 
 
 def states(node):
@@ -68,6 +69,7 @@ def test_both_packages_hold_all_that_meson_installs(builds):
     tree = builds.from_source.result()
     installed = comparable(f"/{path.relative_to(tree)}" for path in tree.rglob("*") if path.is_file())
     assert {"/bin/nodelag", "/sbin/nodelagd", "/sbin/nodelag-clean", "/etc/nodelag/nodelag.conf"} <= installed
+    assert {f"/share/nodelag/{name}" for name in FOR_PROMETHEUS} <= installed
 
     deb = run("dpkg-deb", "--contents", builds.deb.result()).stdout.splitlines()
     assert comparable(line.split()[-1][1:] for line in deb if line.startswith("-")) == installed
