@@ -11,6 +11,7 @@
 #define MOST_VALUES 20000
 #define MOST_EVENTS 100
 #define LONGEST_GAP_MS (5 * 60 * 1000)
+#define FURTHEST_AHEAD_MS (10 * 60 * 1000)
 #define REMOTE_WRITE_MAX_AGE_SECONDS 3600 /* how far Prometheus reaches back from its newest sample */
 #define LEAST_FRESH_SECONDS 60
 
@@ -38,10 +39,34 @@ static double max_age_of(const struct setting_value *target, const struct batch 
     return target[TARGET_FORMAT].number == FORMAT_REMOTE_WRITE ? REMOTE_WRITE_MAX_AGE_SECONDS : INFINITY;
 }
 
+/* Forgets the batch and whatever was read beyond it. */
+static void return_to_cursor(struct backlog *backlog)
+{
+    struct batch *batch = &backlog->batch;
+    struct ring_position start = {(uint64_t)backlog->cursor.file, (uint64_t)backlog->cursor.records};
+    if (!batch->format->has_timestamps)
+        start = (struct ring_position){ring_newest_file(backlog->state_directory, RING_FULL, 0)};
+    playback_release(&backlog->playback);
+    backlog->playback = playback_new(backlog->state_directory,
+                                     batch->format->takes_events ? RING_EVENTS : RING_FULL, start, detectors);
+    backlog->has_held = false;
+    backlog->count = 0;
+    roster_free(&batch->roster);
+
+    /* The last that was sent shows which series the next one ends. */
+    const struct recorded *sent = playback_latest_sample(backlog->playback);
+    if (sent) {
+        batch_add_sample(batch, sent->unix_ms, &sent->window.after, &sent->report);
+        batch_finish(batch);
+    }
+    batch_clear(batch);
+}
+
 int backlog_open(struct backlog *backlog, const struct config *config, const struct setting_value *target,
                  int folder)
 {
-    *backlog = (struct backlog){.state_directory = config->values[CONFIG_STATE_DIR].text, .folder = folder};
+    *backlog = (struct backlog){
+        .state_directory = config->values[CONFIG_STATE_DIR].text, .folder = folder, .most_count = SIZE_MAX};
     struct batch *batch = &backlog->batch;
     struct cursor *cursor = &backlog->cursor;
     batch_init(batch, target, config->values[CONFIG_INTERVAL].number);
@@ -53,19 +78,7 @@ int backlog_open(struct backlog *backlog, const struct config *config, const str
     if (cursor->target_format != target[TARGET_FORMAT].number)
         *cursor = (struct cursor){target[TARGET_FORMAT].number, .sequence = ABSENT, .newest_unix_ms = ABSENT,
                                   .counts = cursor->counts};
-    struct ring_position start = {(uint64_t)cursor->file, (uint64_t)cursor->records};
-    if (!batch->format->has_timestamps)
-        start = (struct ring_position){ring_newest_file(backlog->state_directory, RING_FULL, 0)};
-    backlog->playback = playback_new(backlog->state_directory,
-                                     batch->format->takes_events ? RING_EVENTS : RING_FULL, start, detectors);
-
-    /* The last that was sent shows which series the next one ends. */
-    const struct recorded *sent = playback_latest_sample(backlog->playback);
-    if (sent) {
-        batch_add_sample(batch, sent->unix_ms, &sent->window.after, &sent->report);
-        batch_finish(batch);
-        batch_clear(batch);
-    }
+    return_to_cursor(backlog);
     return 0;
 }
 
@@ -89,9 +102,19 @@ static bool peek(struct backlog *backlog)
     return backlog->has_held = held->event || held->sample;
 }
 
-static bool is_too_old(const struct backlog *backlog, const struct parcel *parcel)
+static bool is_too_old(const struct backlog *backlog, double unix_ms)
 {
-    return clock_seconds(CLOCK_REALTIME) - parcel->unix_ms / 1000 > backlog->max_age_seconds;
+    return clock_seconds(CLOCK_REALTIME) - unix_ms / 1000 > backlog->max_age_seconds;
+}
+
+/*
+ * Prometheus takes a sample from a clock that was far ahead, and then refuses the present from every node.
+ * Once it has had one, the rest do no more harm.
+ */
+static bool is_too_new(const struct backlog *backlog, double unix_ms)
+{
+    double latest_ms = value_max_known(clock_seconds(CLOCK_REALTIME) * 1000, backlog->cursor.newest_unix_ms);
+    return backlog->cursor.target_format == FORMAT_REMOTE_WRITE && unix_ms > latest_ms + FURTHEST_AHEAD_MS;
 }
 
 static void move_cursor(struct cursor *cursor, const struct parcel *parcel)
@@ -99,7 +122,13 @@ static void move_cursor(struct cursor *cursor, const struct parcel *parcel)
     cursor->file = (double)parcel->after.file;
     cursor->records = (double)parcel->after.records;
     cursor->sequence = parcel->sequence;
-    cursor->in_flight = 0;
+}
+
+/* The rest of a request that may have arrived must still go by itself. */
+static void count_lost(struct cursor *cursor, double count)
+{
+    cursor->counts.lost += count;
+    cursor->in_flight = value_max(cursor->in_flight - count, 0);
 }
 
 /* What was too old already when the target was first configured is no loss. */
@@ -109,14 +138,13 @@ static void skip_lost(struct backlog *backlog)
     for (; peek(backlog); backlog->has_held = false) {
         double missing = backlog->held.sequence - cursor->sequence - 1;
         if (missing > 0) {
-            cursor->counts.lost += missing;
+            count_lost(cursor, missing);
             cursor->sequence += missing;
-            cursor->in_flight = 0;
         }
-        if (!is_too_old(backlog, &backlog->held))
+        if (!is_too_old(backlog, backlog->held.unix_ms) && !is_too_new(backlog, backlog->held.unix_ms))
             return;
         if (value_known(cursor->sequence)) {
-            cursor->counts.lost++;
+            count_lost(cursor, 1);
             move_cursor(cursor, &backlog->held);
         }
     }
@@ -127,7 +155,8 @@ static bool belongs_in_batch(const struct backlog *backlog)
 {
     const struct parcel *last = &backlog->last, *next = &backlog->held;
     double newest_ms = backlog->cursor.newest_unix_ms;
-    if ((double)backlog->count == backlog->cursor.in_flight || next->sequence != last->sequence + 1)
+    if ((double)backlog->count == backlog->cursor.in_flight || backlog->count == backlog->most_count ||
+        next->sequence != last->sequence + 1 || is_too_new(backlog, next->unix_ms))
         return false;
     if (next->event)
         return backlog->count < MOST_EVENTS;
@@ -144,6 +173,8 @@ static void take_held(struct backlog *backlog)
     else
         batch_add_sample(&backlog->batch, held->sample->unix_ms, &held->sample->window.after,
                          &held->sample->report);
+    if (backlog->count == 0)
+        backlog->first_unix_ms = held->unix_ms;
     backlog->last = *held;
     backlog->has_held = false;
     backlog->count++;
@@ -152,8 +183,9 @@ static void take_held(struct backlog *backlog)
 static void gather_in_order(struct backlog *backlog)
 {
     struct cursor *cursor = &backlog->cursor;
-    if (backlog->count > 0 && is_too_old(backlog, &backlog->last))
-        backlog_settle(backlog, false);
+    if (backlog->count > 0 &&
+        (is_too_old(backlog, backlog->first_unix_ms) || is_too_new(backlog, backlog->last.unix_ms)))
+        return_to_cursor(backlog);
     backlog->is_in_doubt = backlog->count > 0;
     if (backlog->count > 0)
         return;
@@ -195,7 +227,7 @@ static void gather_latest(struct backlog *backlog)
     if (!is_wanted || !latest)
         return;
     backlog->held = (struct parcel){(double)latest->sequence, (double)latest->unix_ms, .sample = latest};
-    if (is_too_old(backlog, &backlog->held))
+    if (is_too_old(backlog, backlog->held.unix_ms))
         return;
     take_held(backlog);
     batch_finish(&backlog->batch);
@@ -210,14 +242,28 @@ bool backlog_prepare(struct backlog *backlog)
     return backlog->count > 0;
 }
 
+bool backlog_halve(struct backlog *backlog)
+{
+    if (backlog->count < 2)
+        return false;
+    backlog->most_count = backlog->count / 2;
+    backlog->cursor.in_flight = 0;
+    return_to_cursor(backlog);
+    return true;
+}
+
 void backlog_settle(struct backlog *backlog, bool was_taken)
 {
     struct cursor *cursor = &backlog->cursor;
     *(was_taken ? &cursor->counts.sent : &cursor->counts.lost) += (double)backlog->count;
     move_cursor(cursor, &backlog->last);
+    cursor->in_flight = 0;
     if (was_taken)
         cursor->newest_unix_ms = value_max_known(cursor->newest_unix_ms, backlog->last.unix_ms);
     batch_clear(&backlog->batch);
+    /* With nothing behind it, the next backlog may try a full batch again. */
+    if (!backlog->has_held)
+        backlog->most_count = SIZE_MAX;
     backlog->count = 0;
     backlog_save(backlog);
 }

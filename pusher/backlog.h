@@ -24,17 +24,22 @@ struct backlog {
     struct parcel held; /* read, and for the next batch */
     bool has_held;
     struct parcel last; /* of the batch; its contents are gone */
-    size_t count;       /* in the batch, or 0 if there is none */
-    bool is_in_doubt;   /* the target may have had this very batch */
+    double first_unix_ms;
+    size_t most_count; /* lowered when the target finds a batch too large */
+    size_t count;      /* in the batch, or 0 if there is none */
+    bool is_in_doubt;  /* the target may have had this very batch */
 };
 
 /* Gives -EPROTO for a cursor of a newer version, and must be freed even so. */
 int backlog_open(struct backlog *backlog, const struct config *config, const struct setting_value *target,
                  int folder);
 
-/* Makes sure of a batch, if there is anything to send. One that has failed is kept as it is while it can be.
+/* Makes sure of a batch, if there is anything to send. One that has failed only ever loses what is too old.
  */
 bool backlog_prepare(struct backlog *backlog);
+
+/* Takes the batch back, so that it comes again in smaller ones. Returns false if there are none smaller. */
+bool backlog_halve(struct backlog *backlog);
 
 /* The batch is done with: it was taken, or is lost. */
 void backlog_settle(struct backlog *backlog, bool was_taken);

@@ -65,9 +65,11 @@ static bool send_next(struct courier *courier)
     struct delivery *delivery = &courier->delivery;
     struct push_target *counts = &backlog->cursor.counts;
     if (open_way(courier)) {
-        if (!backlog_prepare(backlog))
-            return false;
-        deliver(courier);
+        do {
+            if (!backlog_prepare(backlog))
+                return false;
+            deliver(courier);
+        } while (delivery->was_too_large && backlog_halve(backlog));
     }
     if (delivery->outcome == DELIVERY_REFUSED && delivery->was_duplicate && backlog->is_in_doubt)
         *delivery = (struct delivery){DELIVERY_TAKEN};

@@ -184,6 +184,12 @@ static const char *advice_on_status(long status, const struct setting_value *tar
         return target[TARGET_TOKEN_FILE].text[0] || target[TARGET_BASIC_FILE].text[0]
                    ? "; it does not accept the credentials"
                    : "; it may need a bearer_token_file or a basic_auth_file";
+    if (status == 407)
+        return "; that is the proxy, which must let this node through without a password";
+    if (status == 413)
+        return target[TARGET_FORMAT].number == FORMAT_JSON
+                   ? "; raise its limit on a request's size"
+                   : "; raise its limit on a request's size, or set per_cpu = no";
     if (status == 404 || status == 405)
         return target[TARGET_FORMAT].number == FORMAT_REMOTE_WRITE
                    ? "; the path is usually /api/v1/write, and Prometheus needs "
@@ -194,13 +200,14 @@ static const char *advice_on_status(long status, const struct setting_value *tar
 
 static void judge_status(long status, const struct exchange *exchange, struct delivery *delivery)
 {
-    bool is_refusal = status / 100 == 4 && status != 408 && status != 429;
+    bool is_refusal = status / 100 == 4 && status != 407 && status != 408 && status != 429;
     *delivery = (struct delivery){status / 100 == 2 ? DELIVERY_TAKEN
                                   : is_refusal      ? DELIVERY_REFUSED
                                                     : DELIVERY_FAILED};
     if (delivery->outcome == DELIVERY_TAKEN)
         return;
     delivery->cause = (int)status;
+    delivery->was_too_large = status == 413;
     delivery->was_duplicate =
         strstr(exchange->reply, "out of order") || strstr(exchange->reply, "duplicate sample");
 

@@ -9,8 +9,9 @@ struct delivery {
         DELIVERY_REFUSED, /* and would be again */
         DELIVERY_FAILED
     } outcome;
-    int cause;           /* tells one kind of trouble from another, for the log */
-    bool was_duplicate;  /* refused for being there already */
+    int cause;          /* tells one kind of trouble from another, for the log */
+    bool was_duplicate; /* refused for being there already */
+    bool was_too_large;
     double wait_seconds; /* that the target asked for, or 0 */
     char why[800];       /* for a person; never with a secret */
 };
