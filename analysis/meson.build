@@ -2,7 +2,6 @@ analysis_uses = [core, libm]
 # Without errno sqrt() is one instruction, so libm is linked only by the programs that need more of it.
 analysis_library = static_library('analysis',
   files(
-    'statistics.c',
-  ),
+    'iterations.c', 'mpi_verdict.c', 'statistics.c', 'trend.c'),
   c_args: '-fno-math-errno', dependencies: analysis_uses)
 analysis = declare_dependency(link_with: analysis_library, dependencies: analysis_uses)

@@ -24,16 +24,21 @@ static bool is_there(const char *folder, const char *relative, uid_t owner, char
     return shares_owner(dirname(parent), owner) && shares_owner(path, owner);
 }
 
-int companion_find(const struct companion *companion, char path[PATH_MAX])
+bool companion_locate(const struct companion *companion, char path[PATH_MAX])
 {
     struct stat file;
     CLEANUP(alloc_release) char *own = realpath("/proc/self/exe", NULL);
-    if (own && stat(own, &file) == 0) {
-        const char *folder = dirname(own);
-        if (is_there(folder, companion->installed, file.st_uid, path) ||
-            is_there(folder, companion->built, file.st_uid, path))
-            return 0;
-    }
+    if (!own || stat(own, &file) < 0)
+        return false;
+    const char *folder = dirname(own);
+    return is_there(folder, companion->installed, file.st_uid, path) ||
+           is_there(folder, companion->built, file.st_uid, path);
+}
+
+int companion_find(const struct companion *companion, char path[PATH_MAX])
+{
+    if (companion_locate(companion, path))
+        return 0;
     fail("%s is not installed with this nodelag", companion->name);
     return -ENOENT;
 }
@@ -74,3 +79,5 @@ const struct companion companion_pusher = {"nodelag-push", NODELAG_BIN_TO_LIBEXE
                                            "../pusher/nodelag-push"};
 const struct companion companion_cleaner = {"nodelag-clean", NODELAG_BIN_TO_SBIN "/nodelag-clean",
                                             "../cleaner/nodelag-clean"};
+const struct companion companion_mpi_library = {
+    "libnodelag-mpi.so", NODELAG_BIN_TO_LIBEXEC "/nodelag/libnodelag-mpi.so", "../mpi/libnodelag-mpi.so"};

@@ -9,7 +9,7 @@ struct companion {
     const char *installed, *built; /* relative to the folder that nodelag is in */
 };
 
-extern const struct companion companion_cleaner, companion_pusher;
+extern const struct companion companion_cleaner, companion_mpi_library, companion_pusher;
 
 struct command_line {
     char *list[24]; /* the first is for the program's path, and NULL follows the last */
@@ -22,6 +22,8 @@ struct command_line command_line_for(const struct arguments *arguments);
 /* These leave out a NULL word, and an option with a NULL value. */
 void command_line_add(struct command_line *words, const char *word);
 void command_line_option(struct command_line *words, const char *option, const char *value);
+
+bool companion_locate(const struct companion *companion, char path[PATH_MAX]);
 
 /* Both print what goes wrong. The second sets argv[0], and returns only on a failure, with an exit status. */
 int companion_find(const struct companion *companion, char path[PATH_MAX]);

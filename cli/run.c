@@ -1,14 +1,19 @@
 /* nodelag run: watches a command, and gives the verdict on it. All of this runs in the watcher process. */
 #include "command.h"
+#include "preload.h"
 #include "supervisor.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <nodelag/clean_log.h>
 #include <nodelag/clock.h>
+#include <nodelag/detectors.h>
 #include <nodelag/files.h>
 #include <nodelag/job_watch.h>
 #include <nodelag/membership.h>
+#include <nodelag/mpi_verdict.h>
+#include <nodelag/mpi_watch.h>
 #include <nodelag/scan.h>
 #include <nodelag/text.h>
 #include <nodelag/views.h>
@@ -21,6 +26,7 @@
 /* With very many threads, ticks are spaced out so that they take no more than this part of a CPU. */
 #define REST_FACTOR 20
 #define LONGEST_INTERVAL_NS (5 * NS_PER_SECOND)
+#define MOST_MARKS_IN_A_TICK 100000
 
 struct watcher {
     const struct arguments *arguments;
@@ -32,6 +38,8 @@ struct watcher {
     struct report node;
     struct job_scratch scratch;
     struct job_watch watch;
+    struct meeting meeting;
+    struct mpi_watch mpi;
 };
 
 static void take_baseline(struct watcher *watcher)
@@ -56,6 +64,22 @@ static void begin(struct watcher *watcher)
     take_baseline(watcher);
 }
 
+static void hear_from_job(struct watcher *watcher, const struct window *latest)
+{
+    struct job_watch *watch = &watcher->watch;
+    struct mark mark;
+    for (int i = 0;
+         i < MOST_MARKS_IN_A_TICK && meeting_take_mark(&watcher->meeting, latest->after.uptime_ns, &mark);
+         i++)
+        marks_add(&watch->marks, job_watch_age(watch, (double)mark.boottime_ns / NS_PER_SECOND), mark.label);
+    if (!watcher->arguments->mpi)
+        return;
+    const struct workload *workload = &watcher->scratch.workloads.tick;
+    mpi_watch_tick(&watcher->mpi,
+                   &(struct mpi_tick){watcher->meeting.folder, watch->began_ns, watch->job.seconds,
+                                      tcp_loss_timers(latest, workload), workload});
+}
+
 static void tick(struct watcher *watcher)
 {
     sampler_take(watcher->sampler, NULL, NULL);
@@ -64,6 +88,7 @@ static void tick(struct watcher *watcher)
     const struct windows windows = {latest, &longer};
     diagnose_node(&windows, watcher->config, &watcher->node);
     job_watch_tick(&watcher->watch, &windows, watcher->config, &watcher->node, &watcher->scratch);
+    hear_from_job(watcher, latest);
     if (latest->after.uptime_ns - watcher->baseline.uptime_ns >= LONGER_WINDOW_NS)
         take_baseline(watcher);
 }
@@ -75,7 +100,8 @@ static int64_t next_tick_ns(const struct watcher *watcher, int64_t tick_cost_ns)
     int64_t now_ns = clock_ns(CLOCK_BOOTTIME), age_ns = now_ns - watcher->watch.began_ns;
     int64_t rest_ns =
         tick_cost_ns < LONGEST_INTERVAL_NS / REST_FACTOR ? tick_cost_ns * REST_FACTOR : LONGEST_INTERVAL_NS;
-    if (age_ns < 4 * NS_PER_SECOND) {
+    /* A slowdown is measured only on ticks that lie wholly inside its finding, and a short one needs some. */
+    if (age_ns < (watcher->arguments->mpi ? 30 : 4) * NS_PER_SECOND) {
         int64_t interval_ns = age_ns < NS_PER_SECOND / 2 ? 250 * NS_PER_MS : 500 * NS_PER_MS;
         return now_ns + (rest_ns > interval_ns ? rest_ns : interval_ns);
     }
@@ -119,13 +145,40 @@ static void write_report_file(const struct watcher *watcher, json_object *docume
         fail("cannot write the report to %s: %s", text_escaped(path).text, strerror(-status));
 }
 
+/* The kernel counts drops of all caches, but not the cleaner's gentler tools. */
+static void note_logged_cleanups(struct watcher *watcher)
+{
+    CLEANUP(fd_release)
+    int folder = files_open_folder(watcher->config->values[CONFIG_STATE_DIR].text, CLEAN_FOLDER, 0);
+    CLEANUP(clean_log_free) struct clean_log log = {0};
+    clean_log_read(folder, &log);
+    FOR_EACH_CLEANUP(cleanup, &log.cleanups)
+        if (cleanup->outcome == OUTCOME_CLEANED)
+            marks_note_cleanup(&watcher->watch.marks,
+                               job_watch_age(&watcher->watch, cleanup->started_uptime_seconds));
+}
+
+static const struct job_report *settle(struct watcher *watcher)
+{
+    if (watcher->watch.marks.count > 0)
+        note_logged_cleanups(watcher);
+    struct job_report *report = &watcher->scratch.whole;
+    job_watch_report(&watcher->watch, watcher->config, &watcher->scratch);
+    if (watcher->arguments->mpi) {
+        mpi_watch_end(&watcher->mpi, watcher->meeting.folder);
+        mpi_judge(&watcher->mpi.report, &report->report);
+        report->mpi = &watcher->mpi.report;
+    }
+    return report;
+}
+
 static void finish(struct watcher *watcher, int wait_status)
 {
     struct job *job = &watcher->watch.job;
     job->running = false;
     job->exit_status = WIFEXITED(wait_status) ? WEXITSTATUS(wait_status) : ABSENT;
     job->signal = WIFSIGNALED(wait_status) ? WTERMSIG(wait_status) : ABSENT;
-    const struct job_report *report = job_watch_report(&watcher->watch, watcher->config, &watcher->scratch);
+    const struct job_report *report = settle(watcher);
     CLEANUP(json_release) json_object *document = json_of_job_report(report, AUDIENCE_LOCAL);
 
     CLEANUP(terminal_free) struct terminal out = terminal_for(STDERR_FILENO);
@@ -149,6 +202,7 @@ static void watch(struct watcher_link *link, void *context)
 {
     struct watcher *watcher = context;
     files_raise_limit();
+    meeting_open(&watcher->meeting);
     int status = sampler_new(SAMPLING_STEADY, &watcher->sampler);
     if (status < 0)
         exit(fail("cannot start a thread: %s", strerror(-status)));
@@ -174,6 +228,8 @@ static void watch(struct watcher_link *link, void *context)
         finish(watcher, wait_status);
     }
 
+    meeting_remove(&watcher->meeting);
+    mpi_watch_free(&watcher->mpi);
     sampler_free(watcher->sampler);
     membership_free(&watcher->membership);
     sample_free(&watcher->baseline);
@@ -188,18 +244,23 @@ static int run(const struct arguments *arguments, const struct config *config)
     int named_fd = arguments->report ? descriptor_named(arguments->report) : -1;
     struct watcher watcher = {
         .arguments = arguments, .config = config, .report_fd = fcntl(named_fd, F_GETFD) < 0 ? -1 : named_fd};
+    watcher.meeting = meeting_make();
+    struct mpi_report *mpi = &watcher.mpi.report;
+    if (arguments->mpi)
+        preload_arrange(&watcher.meeting, mpi->unmeasured_reason, sizeof mpi->unmeasured_reason);
     return supervise(arguments->operands, watch, &watcher, watcher.report_fd);
 }
 
 const struct command command_run = {
     .name = "run",
-    .synopsis = "[--report FILE] -- COMMAND [ARGUMENT...]",
+    .synopsis = "[--mpi] [--report FILE] -- COMMAND [ARGUMENT...]",
     .summary = "Run a command, and say whether the node slowed it",
     .details =
         "It needs neither root nor the daemon. The verdict goes to stderr, in one line if the job was clean. "
         "The command's input, output, signals and exit status are as they would be without nodelag.",
     .options =
         (const struct option_spec[]){
+            {"mpi", NULL, "Also time each rank's MPI calls, with a preloaded library", ARGUMENT(mpi)},
             {"report", "FILE", "Also write the report to this file, as JSON", ARGUMENT(report)},
             {"verbose", NULL, "Give the full report, even for a clean job", ARGUMENT(verbose), 'v'},
             {0},

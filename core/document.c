@@ -64,6 +64,13 @@ void json_add_seconds(json_object *parent, const char *key, double seconds)
                     seconds == value_whole(seconds) ? seconds : value_whole(seconds * 1000 + 0.5) / 1000);
 }
 
+void json_add_rounded(json_object *parent, const char *key, double value)
+{
+    char digits[32];
+    text_format(digits, sizeof digits, "%.5g", value);
+    json_add_number(parent, key, strtod(digits, NULL));
+}
+
 json_object *json_get(json_object *parent, const char *key, json_type type)
 {
     json_object *child = NULL;

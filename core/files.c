@@ -95,6 +95,13 @@ int files_read(int directory, const char *name, size_t limit, struct buffer *out
     return 0;
 }
 
+void files_read_start(const char *path, char *out, size_t size)
+{
+    CLEANUP(fd_release) int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? 0 : read(fd, out, size - 1);
+    out[length > 0 ? length : 0] = '\0';
+}
+
 int files_replace(int directory, const char *name, mode_t mode, const struct buffer *contents)
 {
     char temporary[NAME_MAX + 1];

@@ -162,3 +162,23 @@ struct quantity gauge_format(const struct gauge *gauge, double value)
         text_append(shown.text, sizeof shown.text, "/s");
     return shown;
 }
+
+const struct gauge *gauge_named(const char *name)
+{
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        if (text_equal(gauges[i].name, name))
+            return &gauges[i];
+    return NULL;
+}
+
+void gauges_read(const struct window *window, double values[GAUGE_COUNT])
+{
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        values[i] = gauges[i].read(window);
+}
+
+void gauges_blend(double means[GAUGE_COUNT], const double latest[GAUGE_COUNT], double share)
+{
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        means[i] = value_known(means[i]) ? means[i] + value_or((latest[i] - means[i]) * share, 0) : latest[i];
+}

@@ -3,7 +3,8 @@ core_library = static_library('core',
   files(
     'alloc.c', 'buffer.c', 'capture.c', 'cleanup.c', 'clock.c', 'config.c', 'config_file.c', 'control.c',
     'document.c', 'files.c', 'gauges.c', 'general_settings.c', 'idset.c', 'inquiry.c', 'job.c',
-    'metrics.c', 'moment.c', 'mounts.c', 'options.c', 'reader.c', 'report.c', 'sample.c', 'scan.c',
-    'series.c', 'setting.c', 'target.c', 'text.c', 'trust.c', 'units.c', 'window.c', 'workload.c'),
+    'metrics.c', 'moment.c', 'mounts.c', 'mpi_report.c', 'options.c', 'reader.c', 'report.c', 'sample.c',
+    'scan.c', 'series.c', 'setting.c', 'target.c', 'text.c', 'trust.c', 'units.c', 'window.c',
+    'workload.c'),
   include_directories: includes, dependencies: core_uses)
 core = declare_dependency(link_with: core_library, include_directories: includes, dependencies: core_uses)

@@ -53,6 +53,8 @@ struct quantity units_seconds(double seconds)
         return quantity(seconds, "%.*f min", decimals(seconds / 60), seconds / 60);
     if (seconds >= 0.1 || seconds == 0)
         return quantity(seconds, "%.*f s", decimals(seconds), seconds);
+    if (seconds > 0 && seconds < 95e-6)
+        return quantity(seconds, "%.*f µs", decimals(seconds * 1e6), seconds * 1e6);
     return quantity(seconds, "%.*f ms", decimals(seconds * 1000), seconds * 1000);
 }
 

@@ -34,6 +34,9 @@ static void tell_job(struct book_entry *entry, const struct cleanup *cleanup)
                          text_equal(cleanup->job, entry->watch.job.id) &&
                          cleanup->started_uptime_seconds > entry->began_uptime_seconds;
     told->overlap_seconds = is_own_epilog ? 0 : overlap_seconds(cleanup, entry);
+    if (cleanup->outcome == OUTCOME_CLEANED)
+        marks_note_cleanup(&entry->watch.marks,
+                           job_watch_age(&entry->watch, cleanup->started_uptime_seconds));
     if (cleanup->trigger == TRIGGER_ON_HARM && !cleanup_is_under_way(cleanup))
         rescue_note_cleanup(&entry->rescue, cleanup);
 }

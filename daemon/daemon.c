@@ -110,6 +110,7 @@ static void judge_sample(struct daemon *daemon)
 {
     job_book_tick(&daemon->jobs, sampler_window(daemon->sampler), &daemon->config, &daemon->tracker.report,
                   &daemon->latest);
+    mark_desk_tick(&daemon->marks, &daemon->jobs);
     tracker_update(&daemon->tracker, &daemon->latest,
                    (unsigned)daemon->config.values[CONFIG_HOLD_SAMPLES].number);
     clean_log_publish(&daemon->cleaning.log, sampler_latest(daemon->sampler));
@@ -312,6 +313,7 @@ static void tear_down(struct daemon *daemon)
     job_store_close(&daemon->store);
     clean_watch_free(&daemon->cleaning);
     chronicle_free(&daemon->chronicle);
+    mark_desk_free(&daemon->marks);
     job_book_free(&daemon->jobs);
     tracker_free(&daemon->tracker);
     report_free(&daemon->latest);

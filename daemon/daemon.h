@@ -6,6 +6,7 @@
 #include "control_server.h"
 #include "http.h"
 #include "job_store.h"
+#include "mark_desk.h"
 #include <nodelag/config.h>
 #include <nodelag/membership.h>
 #include <nodelag/sampler.h>
@@ -26,6 +27,7 @@ struct daemon {
     struct membership membership;
     struct job_book jobs;
     struct job_store store;
+    struct mark_desk marks;
     struct clean_watch cleaning;
     struct chronicle chronicle;
     struct report latest;

@@ -203,7 +203,7 @@ json_object *job_book_list(struct job_book *book, const struct config *config)
     json_add_text(document, "host", book->node.host);
     json_object *list = json_add_array(document, "jobs");
     FOR_EACH_ENTRY(entry, book)
-        json_add_job_summary(list, job_watch_report(&(*entry)->watch, config, &book->scratch));
+        json_add_job_summary(list, job_watch_verdict(&(*entry)->watch, config, &book->scratch));
     return document;
 }
 

@@ -3,6 +3,7 @@
 
 #include <nodelag/clock.h>
 #include <nodelag/text.h>
+#include <string.h>
 
 #define MOST_NAMES 1024
 #define LONGEST_UPTIME_SECONDS 9e9
@@ -71,6 +72,7 @@ json_object *job_record_of(const struct book_entry *entry, const struct config *
     json_add_number(record, "ended_ns", (double)entry->ended_ns);
     marker_to_json(json_add_object(record, "marker"), &entry->marker);
     add_ledger(record, &entry->watch.ledger);
+    marks_record_add(record, &entry->watch.marks);
     return record;
 }
 
@@ -153,6 +155,8 @@ struct book_entry *job_record_read(json_object *record, const struct config *con
     entry->ended_ns = read_ns(record, "ended_ns");
     marker_from_json(&entry->marker, json_get(record, "marker", json_type_object));
     read_ledger(record, config, pool, &watch->ledger);
+    memcpy(watch->marks.quantities, watch->job.quantities, sizeof watch->job.quantities);
+    marks_record_read(record, &watch->marks);
     entry->saved_findings = watch->ledger.entry_count;
     if (!text_equal(json_get_text(record, "boot_id"), clock_boot_id().text))
         move_to_earlier_boot(entry);

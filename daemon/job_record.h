@@ -17,3 +17,6 @@ json_object *job_record_of(const struct book_entry *entry, const struct config *
 
 /* NULL if it is no such record. A job from an earlier boot has ended. */
 struct book_entry *job_record_read(json_object *record, const struct config *config, struct name_pool *pool);
+
+void marks_record_add(json_object *record, const struct marks *marks);
+void marks_record_read(json_object *record, struct marks *marks);

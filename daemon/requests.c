@@ -1,10 +1,14 @@
 /* What the control socket answers, and to whom. */
 #include "daemon.h"
 
+#include <errno.h>
 #include <json-c/json_tokener.h>
+#include <nodelag/clock.h>
 #include <nodelag/control.h>
 #include <nodelag/text.h>
 #include <string.h>
+
+#define OLDEST_MARK_SECONDS 600
 
 struct request {
     struct daemon *daemon;
@@ -111,6 +115,24 @@ static json_object *answer_announce(const struct request *request)
     return reply;
 }
 
+static json_object *answer_mark(const struct request *request)
+{
+    struct job_mark mark = {.uid = request->uid, .uptime_seconds = clock_seconds(CLOCK_BOOTTIME)};
+    text_copy(mark.job, sizeof mark.job, request->job);
+    json_copy_text(request->message, "cgroup_job", mark.cgroup_job, sizeof mark.cgroup_job);
+    json_copy_text(request->message, "label", mark.label, sizeof mark.label);
+    /* The client's time is the better one, since we may have been busy. */
+    double told = json_get_number(request->message, "uptime_seconds");
+    if (told <= mark.uptime_seconds && told > mark.uptime_seconds - OLDEST_MARK_SECONDS)
+        mark.uptime_seconds = told;
+    if (!mark.job[0])
+        return refuse("'mark' needs a job");
+    int status = mark_desk_take(&request->daemon->marks, &request->daemon->jobs, &mark);
+    if (status == -EPERM)
+        return refuse("job %s is not yours; only its owner and root may mark it", mark.job);
+    return status < 0 ? refuse("the daemon has not seen a job %s", mark.job) : json_new_document();
+}
+
 static json_object *answer_start(const struct request *request)
 {
     struct marker marker;
@@ -150,7 +172,8 @@ static json_object *answer(struct request *request)
     } requests[] = {
         {"jobs", false, answer_jobs},     {"present", false, answer_present},
         {"report", false, answer_report}, {"announce", false, answer_announce},
-        {"start", true, answer_start},    {"end", true, answer_end},
+        {"mark", false, answer_mark},     {"start", true, answer_start},
+        {"end", true, answer_end},
     };
     /* A number would otherwise be taken for no id at all, and get another job's report. */
     if (json_object_object_get_ex(request->message, "job", NULL) &&
@@ -168,7 +191,7 @@ static json_object *answer(struct request *request)
                    : requests[i].answer(request);
     }
     return refuse("expected one line of JSON, of at most %d bytes, whose \"request\" is jobs, present, "
-                  "report, announce, start or end",
+                  "report, announce, mark, start or end",
                   CONTROL_MAX_REQUEST_BYTES);
 }
 

@@ -131,12 +131,28 @@ static bool is_in(const struct workload *job, int network)
     return false;
 }
 
+static struct loss loss_in_namespace(const struct sample *earlier, const struct network *after)
+{
+    const struct network *before = sample_find(earlier, TABLE_NETWORKS, after->id, NULL);
+    return loss_between(before ? &before->latest : &after->first, &after->latest);
+}
+
+double tcp_loss_timers(const struct window *window, const struct workload *job)
+{
+    const struct tcp *before = sample_only(&window->before, TABLE_TCP),
+                     *after = sample_only(&window->after, TABLE_TCP);
+    double timers = is_in(job, 0) ? value_or(loss_between(before, after).stalls, 0) : 0;
+    FOR_EACH_ROW(struct network, network, &window->after, TABLE_NETWORKS)
+        if (is_in(job, network->id))
+            timers += value_or(loss_in_namespace(&window->before, network).stalls, 0);
+    return timers;
+}
+
 static struct loss loss_in_own_namespaces(struct inquiry *inquiry)
 {
     struct loss total = {0};
     FOR_EACH_ROW(struct network, after, inquiry->after, TABLE_NETWORKS) {
-        const struct network *before = sample_find(inquiry->before, TABLE_NETWORKS, after->id, NULL);
-        struct loss loss = loss_between(before ? &before->latest : &after->first, &after->latest);
+        struct loss loss = loss_in_namespace(inquiry->before, after);
         if (!is_in(inquiry->job, after->id) || !inquiry_needs_value(inquiry, loss.stalls, LOSS_COUNTER))
             continue;
         total.stalls += loss.stalls;

@@ -44,6 +44,7 @@ void job_watch_begin(struct job_watch *watch, const char *id, int64_t began_ns, 
     job->seconds = 0;
     job->started_unix_seconds =
         value_whole((double)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + began_ns) / NS_PER_SECOND);
+    memcpy(watch->marks.quantities, job->quantities, sizeof job->quantities); /* all absent */
     text_copy(watch->host, sizeof watch->host, node->host);
     if (found)
         note_inheritance(&job->inherited, found, node);
@@ -126,6 +127,11 @@ static double seconds_at(const struct job_watch *watch, const struct sample *sam
     return (double)(sample->uptime_ns - watch->began_ns) / NS_PER_SECOND;
 }
 
+double job_watch_age(const struct job_watch *watch, double uptime_seconds)
+{
+    return uptime_seconds - (double)watch->began_ns / NS_PER_SECOND;
+}
+
 static size_t keep_inherited(struct finding *findings, size_t count, const struct inheritance *inherited)
 {
     size_t kept = 0;
@@ -134,6 +140,23 @@ static size_t keep_inherited(struct finding *findings, size_t count, const struc
             &findings[kept++] != finding)
             findings[kept - 1] = *finding;
     return kept;
+}
+
+static void note_quantities(struct job_watch *watch, const struct window *window, double now_seconds,
+                            struct job_scratch *scratch)
+{
+    if (scratch->quantities_ns != window->after.uptime_ns)
+        gauges_read(window, scratch->quantities);
+    scratch->quantities_ns = window->after.uptime_ns;
+    double seconds = now_seconds - watch->job.seconds;
+    gauges_blend(watch->job.quantities, scratch->quantities, seconds / now_seconds);
+    marks_observe(&watch->marks, scratch->quantities, seconds);
+
+    /* The kernel counts every drop of its caches, by whomever. */
+    const struct vmstat *before = sample_only(&window->before, TABLE_VMSTAT),
+                        *after = sample_only(&window->after, TABLE_VMSTAT);
+    if (RISE(before, after, page_cache_drops) > 0 || RISE(before, after, slab_drops) > 0)
+        marks_note_cleanup(&watch->marks, now_seconds - seconds / 2);
 }
 
 void job_watch_tick(struct job_watch *watch, const struct windows *windows, const struct config *config,
@@ -154,6 +177,7 @@ void job_watch_tick(struct job_watch *watch, const struct windows *windows, cons
     ledger_record(&watch->ledger, latest, &times);
     note_members(watch, &scratch->workloads.tick);
     note_threads(watch, &scratch->workloads.tick);
+    note_quantities(watch, windows->tick, times.now, scratch);
     watch->job.seconds = times.now;
 }
 
@@ -169,11 +193,12 @@ static const char *why_unknown(const struct job_watch *watch)
     return "";
 }
 
-const struct job_report *job_watch_report(const struct job_watch *watch, const struct config *config,
-                                          struct job_scratch *scratch)
+const struct job_report *job_watch_verdict(const struct job_watch *watch, const struct config *config,
+                                           struct job_scratch *scratch)
 {
     struct job_report *out = &scratch->whole;
     out->job = watch->job;
+    out->marks.count = 0;
     cleanups_copy(&out->cleanups, &watch->cleanups);
     const struct ledger_bar bar = {config->values[CONFIG_LEAST_DELAY].number,
                                    config->values[CONFIG_LEAST_DELAY_SHARE].number};
@@ -193,8 +218,17 @@ const struct job_report *job_watch_report(const struct job_watch *watch, const s
     return out;
 }
 
+const struct job_report *job_watch_report(const struct job_watch *watch, const struct config *config,
+                                          struct job_scratch *scratch)
+{
+    job_watch_verdict(watch, config, scratch);
+    marks_judge(&watch->marks, &scratch->whole.marks);
+    return &scratch->whole;
+}
+
 void job_watch_free(struct job_watch *watch)
 {
+    marks_free(&watch->marks);
     ledger_free(&watch->ledger);
     cleanups_free(&watch->cleanups);
 }

@@ -80,6 +80,13 @@ json_object *json_of_job_report(const struct job_report *report, enum audience a
     json_add_fields(inherited, job, inherited_fields);
     if (value_known(job->inherited.numa_node))
         json_add_fields(json_add_object(inherited, "fullest_numa_node"), job, fullest_node_fields);
+
+    json_object *quantities = json_add_object(document, "quantities");
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        json_add_rounded(quantities, gauges[i].name, job->quantities[i]);
+    json_add_marks(document, &report->marks, audience);
+    if (report->mpi)
+        json_add_mpi(document, report->mpi, audience);
     return document;
 }
 
@@ -110,5 +117,10 @@ int json_read_job_report(json_object *document, const struct detector *const *de
     FOR_EACH_JSON(id, json_get(inherited, "findings", json_type_array))
         text_append_item(job->inherited.findings, sizeof job->inherited.findings, "%s",
                          text_escaped(json_object_get_string(id)).text);
+
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        job->quantities[i] =
+            json_get_number(json_get(document, "quantities", json_type_object), gauges[i].name);
+    json_read_marks(document, &report->marks);
     return 0;
 }

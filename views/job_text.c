@@ -66,11 +66,27 @@ static void write_negligible(struct terminal *out, const struct report *negligib
         terminal_paragraph(out, "Too brief: ", "           ", "%s.", list);
 }
 
+static void write_sentences(struct terminal *out, const char *lead, const struct sentences *sentences)
+{
+    for (size_t i = 0; i < sentences->count; i++)
+        terminal_paragraph(out, i == 0 ? lead : "           ", "           ", "%s", sentences->items[i]);
+}
+
+/* What the user asked to have timed is told whatever the verdict. */
+static void write_timings(struct terminal *out, const struct job_report *report)
+{
+    struct sentences mpi = report->mpi ? mpi_sentences(report->mpi) : (struct sentences){0},
+                     marks = marks_sentences(&report->marks);
+    write_sentences(out, "MPI:       ", &mpi);
+    write_sentences(out, "Marks:     ", &marks);
+}
+
 void view_job_report(struct terminal *out, const struct job_report *report, bool verbose)
 {
     write_headline(out, report);
     write_findings(out, &report->report, verbose);
     terminal_paragraph(out, "\nCovered:   ", "           ", "%s.", job_coverage(report).text);
+    write_timings(out, report);
     write_measured(out, &report->job);
     write_inherited(out, &report->job.inherited);
     FOR_EACH_CLEANUP(cleanup, &report->cleanups)
@@ -96,6 +112,7 @@ void view_job_ending(struct terminal *out, const struct job_report *report, bool
     else
         buffer_printf(&out->text, ": %s\n",
                       job->unknown_reason[0] ? job->unknown_reason : "nothing could be checked");
+    write_timings(out, report);
     FOR_EACH_CLEANUP(cleanup, &report->cleanups)
         if (cleanup->overlap_seconds > 0)
             terminal_paragraph(out, "nodelag: ", "  ", "%s", cleanup_sentence(cleanup).text);

@@ -1,7 +1,7 @@
 views_uses = [core]
 views_library = static_library('views',
   files(
-    'cleanup_text.c', 'job_text.c', 'memory_bars.c', 'reference_text.c', 'report_text.c', 'terminal.c',
-    'timeline_text.c'),
+    'cleanup_text.c', 'job_text.c', 'marks_text.c', 'memory_bars.c', 'mpi_text.c', 'reference_text.c',
+    'report_text.c', 'sentences.c', 'terminal.c', 'timeline_text.c'),
   dependencies: views_uses)
 views = declare_dependency(link_with: views_library, dependencies: views_uses)

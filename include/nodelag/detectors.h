@@ -31,6 +31,9 @@ bool touches_by_major_faults(struct finding *finding, const struct workload *job
                              const struct window *window);
 bool touches_by_rdma(struct finding *finding, const struct workload *job, const struct window *window);
 
+/* How often TCP waited for a timer in the window, in the network namespaces that the job is in. */
+double tcp_loss_timers(const struct window *window, const struct workload *job);
+
 #define CLEANING_REMEDY "Run 'nodelag clean' between jobs, or set mode = between-jobs under [clean]"
 
 /* Reasons that several detectors give. */

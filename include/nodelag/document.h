@@ -15,6 +15,7 @@ void json_add_text(json_object *parent, const char *key, const char *text);
 void json_add_bool(json_object *parent, const char *key, bool value);
 void json_add_number(json_object *parent, const char *key, double value);    /* left out if absent */
 void json_add_seconds(json_object *parent, const char *key, double seconds); /* the same, to a millisecond */
+void json_add_rounded(json_object *parent, const char *key, double value);   /* the same, to five digits */
 
 /* On one line, so that many nodes' reports can share a stream. The text lasts as long as the object. */
 const char *json_text(json_object *object);

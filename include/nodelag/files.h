@@ -27,6 +27,9 @@ int files_write_all(int fd, const char *bytes, size_t length);
 /* Appends a plain file of up to `limit` bytes. It follows no link, and a FIFO does not block it. */
 int files_read(int directory, const char *name, size_t limit, struct buffer *out);
 
+/* The start of a file in /proc, which tells no size. It is empty after a failure. */
+void files_read_start(const char *path, char *out, size_t size);
+
 /* Readers see the old contents or the new. The temporary file's name starts with a dot. */
 int files_replace(int directory, const char *name, mode_t mode, const struct buffer *contents);
 

@@ -24,3 +24,9 @@ struct gauge {
 extern const struct gauge gauges[GAUGE_COUNT];
 
 struct quantity gauge_format(const struct gauge *gauge, double value);
+const struct gauge *gauge_named(const char *name); /* NULL if there is none */
+
+void gauges_read(const struct window *window, double values[GAUGE_COUNT]);
+
+/* Moves running means towards the latest values, which stand for `share` of all the time so far. */
+void gauges_blend(double means[GAUGE_COUNT], const double latest[GAUGE_COUNT], double share);

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <nodelag/cleanup.h>
+#include <nodelag/marks.h>
+#include <nodelag/mpi_report.h>
 #include <nodelag/report.h>
 
 /* The node as the job found it. */
@@ -28,6 +30,7 @@ struct job {
     double cpu_seconds, longest_wait_seconds;
     char longest_waiter[40];
     struct inheritance inherited;
+    double quantities[GAUGE_COUNT]; /* the node's gauges, as means over the job's time */
 };
 
 struct job_report {
@@ -35,6 +38,8 @@ struct job_report {
     struct report report;
     struct report negligible; /* findings that were met, and too briefly to matter */
     struct cleanups cleanups; /* just before it, beside it and just after it */
+    struct marks_report marks;
+    const struct mpi_report *mpi; /* borrowed; NULL unless the calls were to be timed */
 };
 
 /* A job of which nothing is known yet but its id. */

@@ -36,3 +36,7 @@ void json_add_findings(json_object *document, const char *key, const struct repo
                        enum audience audience);
 void json_read_report(json_object *document, const char *findings_key,
                       const struct detector *const *detectors, struct report *report);
+
+void json_add_mpi(json_object *document, const struct mpi_report *mpi, enum audience audience);
+void json_add_marks(json_object *document, const struct marks_report *marks, enum audience audience);
+void json_read_marks(json_object *document, struct marks_report *marks);

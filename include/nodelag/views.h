@@ -4,6 +4,7 @@
 #include <nodelag/config.h>
 #include <nodelag/job.h>
 #include <nodelag/leftovers.h>
+#include <nodelag/sentences.h>
 #include <nodelag/terminal.h>
 #include <nodelag/timeline.h>
 
@@ -12,6 +13,9 @@ void view_check(struct terminal *out, const struct report *report, const struct 
 void view_memory_bars(struct terminal *out, const struct sample *sample);
 
 void view_job_report(struct terminal *out, const struct job_report *report, bool verbose);
+
+struct sentences mpi_sentences(const struct mpi_report *mpi);
+struct sentences marks_sentences(const struct marks_report *marks);
 
 /* What ends a job's output: one line, unless there is something to say. */
 void view_job_ending(struct terminal *out, const struct job_report *report, bool verbose);

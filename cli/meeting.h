@@ -1,0 +1,32 @@
+/*
+ * The folder in /dev/shm where a job's processes leave word for the `nodelag run` that watches them. Its name
+ * holds the supervisor's pid, so that a descendant finds it with nothing added to the environment.
+ */
+#pragma once
+
+#include <nodelag/marks.h>
+#include <stdint.h>
+
+struct meeting {
+    char path[64]; /* empty if there is none */
+    int error;     /* why not */
+    int folder, marks;
+};
+
+/* For the supervisor, before it forks. */
+struct meeting meeting_make(void);
+
+/* For the watcher. Opening also clears away the folders of this user's runs that were killed. */
+void meeting_open(struct meeting *meeting);
+void meeting_remove(struct meeting *meeting);
+
+struct mark {
+    int64_t boottime_ns;
+    char label[LABEL_SIZE];
+};
+
+/* Takes the next mark, unless it is later than `until_ns`. */
+bool meeting_take_mark(struct meeting *meeting, int64_t until_ns, struct mark *mark);
+
+/* Gives the mark to each run that the caller descends from, and returns whether there was one. */
+bool meeting_leave_mark(const struct mark *mark);

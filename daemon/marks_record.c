@@ -1,0 +1,70 @@
+/* A job's marks in its record. docs/state.md describes the record. */
+#include "job_record.h"
+
+#define MARKS(name, member) JSON_NUMBER(struct marks, name, member)
+#define LAP(name, member) JSON_NUMBER(struct lap, name, member)
+
+static const struct json_field marks_fields[] = {
+    MARKS("count", count),
+    MARKS("last_seconds", last_seconds),
+    JSON_BOOL(struct marks, "cleanup", has_cleanup),
+    {0},
+};
+
+static const struct json_field lap_fields[] = {
+    LAP("iterations", iterations),
+    LAP("ended_seconds", ended_seconds),
+    JSON_BOOL(struct lap, "cleanup", has_cleanup),
+    JSON_TEXT(struct lap, "label", label),
+    {0},
+};
+
+/* A quantity's name stands once, with a column of its values, or names would be most of the record. */
+void marks_record_add(json_object *record, const struct marks *marks)
+{
+    if (marks->count == 0)
+        return;
+    json_object *object = json_add_object(record, "marks");
+    json_add_fields(object, marks, marks_fields);
+    json_object *laps = json_add_array(object, "laps"), *columns = json_add_object(object, "quantities");
+    FOR_EACH_ITEM(const struct lap, lap, marks->laps, marks->lap_count) {
+        json_object *item = json_add_object(laps, NULL);
+        json_add_fields(item, lap, lap_fields);
+        json_add_rounded(item, "seconds", lap->seconds);
+    }
+    for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
+        json_object *column = json_add_array(columns, gauges[gauge].name);
+        FOR_EACH_ITEM(const struct lap, lap, marks->laps, marks->lap_count)
+            json_add_rounded(column, NULL, lap->quantities[gauge]);
+    }
+}
+
+/* A column with a gap is short, and is of no use anyway. */
+static double quantity_at(json_object *object, size_t gauge, size_t index)
+{
+    json_object *laps = json_get(object, "laps", json_type_array),
+                *column = json_get(json_get(object, "quantities", json_type_object), gauges[gauge].name,
+                                   json_type_array);
+    return column && json_object_array_length(column) == json_object_array_length(laps)
+               ? json_object_get_double(json_item(column, index))
+               : ABSENT;
+}
+
+void marks_record_read(json_object *record, struct marks *marks)
+{
+    json_object *object = json_get(record, "marks", json_type_object), *item;
+    if (!(json_get_number(object, "count") > 0) || !value_known(json_get_number(object, "last_seconds")))
+        return;
+    json_read_fields(object, marks, marks_fields);
+    FOR_EACH_JSON(item, json_get(object, "laps", json_type_array)) {
+        struct lap lap = {.seconds = json_get_number(item, "seconds")};
+        json_read_fields(item, &lap, lap_fields);
+        if (!(lap.iterations >= 1 && lap.iterations < 0x1p40 && lap.seconds >= 0 && isfinite(lap.seconds)) ||
+            marks->lap_count == MOST_LAPS)
+            break;
+        for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++)
+            marks->quantities[gauge] = lap.quantities[gauge] = quantity_at(object, gauge, item_index);
+        marks->laps = alloc_grow(marks->laps, &marks->lap_capacity, marks->lap_count + 1, sizeof lap);
+        marks->laps[marks->lap_count++] = lap;
+    }
+}
