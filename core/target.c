@@ -7,6 +7,7 @@
 #include <string.h>
 
 #define LABEL_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+#define PAIRS "pairs with commas between them, such as cluster=north, rack=r12"
 
 static bool has_scheme(const char *url, const char *scheme)
 {
@@ -18,23 +19,54 @@ static bool is_http(const char *url)
     return has_scheme(url, "http://") || has_scheme(url, "https://");
 }
 
+/* The "?" or "&" before the next parameter of a URL's query, or NULL. `previous` is NULL for the first. */
+static const char *next_parameter(const char *url, const char *previous)
+{
+    return previous ? strchr(previous + 1, '&') : strchr(url, '?');
+}
+
+/* By its ending, since there is no end to the names: api-key, authKey, access_token, client_secret. */
+static bool names_secret(const char *name, size_t length)
+{
+    static const char *const endings[] = {"token", "key",  "secret", "password",  "passwd", "pass",
+                                          "pwd",   "auth", "sig",    "signature", NULL};
+    for (const char *const *ending = endings; *ending; ending++)
+        if (length >= strlen(*ending) &&
+            strncasecmp(name + length - strlen(*ending), *ending, strlen(*ending)) == 0)
+            return true;
+    return length == 1 && tolower((unsigned char)name[0]) == 'p'; /* InfluxDB's */
+}
+
 /* Anyone may read the configuration. */
 static bool holds_secret(const char *url)
 {
-    static const char *const keys[] = {"p",       "password", "token",   "access_token",
-                                       "api_key", "apikey",   "authkey", NULL};
     /* Anywhere before the query, since a password that was typed as it is can hold a slash. */
-    if (memchr(url, '@', strcspn(url, "?")))
-        return true;
+    for (const char *at = url; *(at += strcspn(at, "@?")) == '@'; at++)
+        if (!text_starts_with(at, "@base64/")) /* the Pushgateway's */
+            return true;
     /* It can hold a question mark too, and then looks like a port that is no number. */
     const char *port = memrchr(url, ':', strcspn(url, "?"));
     if (port && strchr(port, '@') && !strchr("/?", port[1 + strspn(port + 1, "0123456789")]) &&
         !memchr(port, ']', strcspn(port, "?")))
         return true;
-    for (const char *query = strchr(url, '?'); query; query = strchr(query + 1, '&'))
-        for (const char *const *key = keys; *key; key++)
-            if (strncasecmp(query + 1, *key, strlen(*key)) == 0 && query[1 + strlen(*key)] == '=')
-                return true;
+    for (const char *at = NULL; (at = next_parameter(url, at));) {
+        size_t length = strcspn(at + 1, "=&");
+        if (at[1 + length] == '=' && names_secret(at + 1, length))
+            return true;
+    }
+    return false;
+}
+
+/* InfluxDB's own examples have precision=s, with which it would refuse every line of ours. */
+static bool has_other_precision(const char *url)
+{
+    for (const char *at = NULL; (at = next_parameter(url, at));) {
+        char parameter[32];
+        text_format(parameter, sizeof parameter, "%.*s", (int)strcspn(at + 1, "&#"), at + 1);
+        if (text_starts_with(parameter, "precision=") &&
+            !text_is_one_of(parameter, (const char *const[]){"precision=ns", "precision=n", NULL}))
+            return true;
+    }
     return false;
 }
 
@@ -90,19 +122,49 @@ static void take_trimmed(char *out, size_t size, const char *start, const char *
     text_escape(out, size, start, (size_t)(end - start));
 }
 
-static const char *add_label(struct site_labels *labels, const char *start, const char *end)
+/* Moves `text` to the separator after the value, or to the end. Returns NULL, or what was expected. */
+static const char *take_value(const char **text, char value[SETTING_TEXT_SIZE])
 {
-    const char *equals = memchr(start, '=', (size_t)(end - start));
+    const char *start = *text + strspn(*text, " \t"), *end;
+    if (*start == '"' || *start == '\'') {
+        end = strchr(start + 1, *start);
+        if (!end)
+            return "quotes that are closed; ' #' and ' ;' start a comment even inside them";
+        start++;
+        *text = end + 1 + strspn(end + 1, " \t");
+    } else if (text_starts_with(start, "\u201c") || text_starts_with(start, "\u2018")) {
+        return "plain quotes, not typographic ones";
+    } else {
+        *text = end = start + strcspn(start, ",;=");
+        while (end > start && strchr(" \t", end[-1]))
+            end--;
+    }
+    text_escape(value, SETTING_TEXT_SIZE, start, (size_t)(end - start));
+    return strchr(",;", **text) ? NULL : PAIRS;
+}
+
+static const char *add_label(struct site_labels *labels, const char **text)
+{
+    const char *start = *text, *equals = start + strcspn(start, ",;=");
     if (labels->count == TARGET_MAX_LABELS)
         return "12 labels at most";
-    if (!equals || memchr(equals + 1, '=', (size_t)(end - equals - 1)))
-        return "pairs with commas between them, such as cluster=north, rack=r12";
+    if (*equals != '=')
+        return PAIRS;
     struct site_label *label = &labels->items[labels->count];
-    take_trimmed(label->name, sizeof label->name, start, equals);
-    take_trimmed(label->value, sizeof label->value, equals + 1, end);
-    if (!isalpha((unsigned char)label->name[0]) || label->name[strspn(label->name, LABEL_LETTERS)] ||
-        !label->value[0])
+    char name[SETTING_TEXT_SIZE];
+    take_trimmed(name, sizeof name, start, equals);
+    *text = equals + 1;
+    const char *expected = take_value(text, label->value);
+    if (expected)
+        return expected;
+    if (!isalpha((unsigned char)name[0]) || name[strspn(name, LABEL_LETTERS)] || !label->value[0])
         return "names of letters, digits and _ that start with a letter, each with a value";
+    if (strlen(name) >= sizeof label->name)
+        return "names of 63 letters at most";
+    text_copy(label->name, sizeof label->name, name);
+    /* Every node that shares the file would write the same series. */
+    if (text_equal(name, "instance") && strpbrk(label->value, "$%{`"))
+        return "no variable in instance, since none is expanded; without that label it is the node's name";
     if (is_metric_label(label->name) ||
         text_is_one_of(label->name, (const char *const[]){"host", "time", "value", NULL}))
         return "names that the metrics do not use themselves, as they do node, cpu, device, zone and host";
@@ -115,13 +177,16 @@ static const char *add_label(struct site_labels *labels, const char *start, cons
 
 const char *site_labels_parse(const char *text, struct site_labels *labels)
 {
+    /* Prometheus shows labels in braces. */
+    size_t length = strlen(text);
+    int braces = text[0] == '{' && text[length - 1] == '}';
+    char pairs[SETTING_TEXT_SIZE];
+    text_format(pairs, sizeof pairs, "%.*s", (int)length - 2 * braces, text + braces);
+
     const char *expected = NULL;
     labels->count = 0;
-    while (!expected && *(text += strspn(text, ",; \t"))) {
-        const char *end = text + strcspn(text, ",;");
-        expected = add_label(labels, text, end);
-        text = end;
-    }
+    for (const char *at = pairs; !expected && *(at += strspn(at, ",; \t"));)
+        expected = add_label(labels, &at);
     return expected;
 }
 
@@ -184,6 +249,8 @@ const char *target_check(const struct setting_value *target)
     if (is_ganglia == is_http(target[TARGET_URL].text))
         return is_ganglia ? "is for Ganglia, so its url must be udp://HOST:PORT"
                           : "has a udp:// url, which only format = ganglia takes";
+    if (target[TARGET_FORMAT].number == FORMAT_INFLUX && has_other_precision(target[TARGET_URL].text))
+        return "gets times in nanoseconds, so its url must have precision=ns or no precision";
     if (target[TARGET_TOKEN_FILE].text[0] && target[TARGET_BASIC_FILE].text[0])
         return "has both bearer_token_file and basic_auth_file";
     if (target[TARGET_KEY_FILE].text[0] && !target[TARGET_CERT_FILE].text[0])
