@@ -17,16 +17,31 @@
 
 bool backlog_host(const char *state_directory, char host[NAME_SIZE])
 {
-    struct ring_position start = {ring_newest_file(state_directory, RING_FULL, 0)};
-    CLEANUP(playback_release)
-    struct playback *playback = playback_new(state_directory, RING_FULL, start, detectors);
-    const struct recorded *sample = playback_next_sample(playback);
+    /* The newest file may be torn, or only just begun. */
+    uint64_t file;
+    for (size_t back = 0; (file = ring_newest_file(state_directory, RING_FULL, back)); back++) {
+        CLEANUP(playback_release)
+        struct playback *playback =
+            playback_new(state_directory, RING_FULL, (struct ring_position){file}, detectors);
+        const struct recorded *sample = playback_next_sample(playback);
+        if (sample) {
+            text_copy(host, NAME_SIZE, sample->report.host);
+            return true;
+        }
+    }
     char own[HOST_NAME_MAX + 1] = "";
-    if (sample)
-        text_copy(host, NAME_SIZE, sample->report.host);
-    else if (gethostname(own, sizeof own - 1) == 0)
+    if (gethostname(own, sizeof own - 1) == 0)
         text_escape(host, NAME_SIZE, own, strlen(own));
-    return sample;
+    return false;
+}
+
+int backlog_check_access(const char *state_directory)
+{
+    CLEANUP(ring_reader_free)
+    struct ring_reader reader =
+        ring_reader_at(state_directory, RING_FULL, ring_newest_file(state_directory, RING_FULL, 0));
+    ring_read(&reader);
+    return reader.error == -ENOENT ? 0 : reader.error;
 }
 
 static double max_age_of(const struct setting_value *target, const struct batch *batch)

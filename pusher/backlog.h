@@ -30,12 +30,14 @@ struct backlog {
     bool is_in_doubt;  /* the target may have had this very batch */
 };
 
+/* A history that is not there yet is no fault. */
+int backlog_check_access(const char *state_directory);
+
 /* Gives -EPROTO for a cursor of a newer version, and must be freed even so. */
 int backlog_open(struct backlog *backlog, const struct config *config, const struct setting_value *target,
                  int folder);
 
-/* Makes sure of a batch, if there is anything to send. One that has failed only ever loses what is too old.
- */
+/* Makes sure of a batch, if there is anything to send. One that has failed may shrink, but never grows. */
 bool backlog_prepare(struct backlog *backlog);
 
 /* Takes the batch back, so that it comes again in smaller ones. Returns false if there are none smaller. */

@@ -180,7 +180,8 @@ static void send_trial(struct courier *courier)
     struct batch *batch = &courier->backlog.batch;
     if (!open_way(courier))
         return;
-    bool has_history = backlog_host(courier->backlog.state_directory, batch->host);
+    const char *directory = courier->backlog.state_directory;
+    bool has_history = backlog_host(directory, batch->host) || backlog_check_access(directory) < 0;
     if (has_history && batch->format->has_timestamps && !batch->format->takes_events)
         batch_add_probe(batch, clock_ns(CLOCK_REALTIME) / NS_PER_MS);
     else if (!batch->format->takes_events)

@@ -1,6 +1,7 @@
 /* Delivers over HTTP, through libcurl. */
 #include "transport.h"
 
+#include "account.h"
 #include "build-config.h"
 #include <ctype.h>
 #include <curl/curl.h>
@@ -78,10 +79,13 @@ static bool read_files(const struct setting_value *target, struct exchange *exch
 {
     for (enum target_key key = TARGET_TOKEN_FILE; key <= TARGET_KEY_FILE; key++) {
         const char *path = target[key].text, *problem = NULL;
-        if (path[0] && key <= TARGET_BASIC_FILE)
+        struct escaped denial;
+        if (path[0] && access(path, R_OK) < 0) {
+            denial = account_explain(errno);
+            problem = denial.text;
+        } else if (path[0] && key <= TARGET_BASIC_FILE) {
             problem = read_secret(path, key == TARGET_BASIC_FILE, exchange->secret);
-        else if (path[0] && access(path, R_OK) < 0)
-            problem = strerror(errno);
+        }
         if (!problem)
             continue;
         *delivery = (struct delivery){DELIVERY_FAILED, CAUSE_CREDENTIALS + (int)key};
@@ -113,25 +117,56 @@ static void add_path_word(struct buffer *url, const char *name, const char *valu
     }
 }
 
+static bool begins_with_word(const char *path, const char *word)
+{
+    return text_starts_with(path, word) && strchr("/@", path[strlen(word)]);
+}
+
+/* A group is /NAME/VALUE, over and over. */
+static bool group_has_instance(const char *group)
+{
+    for (bool is_name = true; group; group = strchr(group + 1, '/'), is_name = !is_name)
+        if (is_name && begins_with_word(group, "/instance"))
+            return true;
+    return false;
+}
+
+static void drop_ending(char *path, const char *ending)
+{
+    while (strlen(path) >= strlen(ending) && text_equal(path + strlen(path) - strlen(ending), ending))
+        path[strlen(path) - strlen(ending)] = '\0';
+}
+
 /* The gateway's own docs give URLs with a job in them, so one may be there already. */
+static void add_gateway_url(struct buffer *url, const char *given, const struct batch *batch)
+{
+    const char *host = strstr(given, "://") + strlen("://"), *start = host + strcspn(host, "/?#"),
+               *end = start + strcspn(start, "?#");
+    char path[SETTING_TEXT_SIZE];
+    text_format(path, sizeof path, "%.*s", (int)(end - start), start);
+    drop_ending(path, "/");
+    drop_ending(path, "/metrics/job");
+    const char *group = strstr(path, "/metrics/job");
+    group = group && begins_with_word(group, "/metrics/job") ? group + strlen("/metrics") : NULL;
+    if (!group)
+        drop_ending(path, "/metrics");
+
+    buffer_printf(url, "%.*s%s%s", (int)(start - given), given, path, group ? "" : "/metrics");
+    if (!group)
+        add_path_word(url, "job", batch_job(batch));
+    if (!group_has_instance(group))
+        add_path_word(url, "instance", batch_instance(batch));
+    buffer_add(url, end, strcspn(end, "#"));
+}
+
 static void set_url(CURL *curl, const struct setting_value *target, const struct batch *batch)
 {
-    CLEANUP(buffer_free) struct buffer url = {0};
-    const char *given = target[TARGET_URL].text;
-    size_t length = strlen(given);
     if (target[TARGET_FORMAT].number != FORMAT_PUSHGATEWAY) {
-        curl_easy_setopt(curl, CURLOPT_URL, given);
+        curl_easy_setopt(curl, CURLOPT_URL, target[TARGET_URL].text);
         return;
     }
-    length -= given[length - 1] == '/';
-    buffer_add(&url, given, length);
-    if (!strstr(given, "/metrics/job")) {
-        if (length < strlen("/metrics") || !text_equal(url.data + length - strlen("/metrics"), "/metrics"))
-            buffer_add_text(&url, "/metrics");
-        add_path_word(&url, "job", batch_job(batch));
-    }
-    if (!strstr(given, "/instance/"))
-        add_path_word(&url, "instance", batch_instance(batch));
+    CLEANUP(buffer_free) struct buffer url = {0};
+    add_gateway_url(&url, target[TARGET_URL].text, batch);
     curl_easy_setopt(curl, CURLOPT_URL, url.data);
     curl_easy_setopt(curl, CURLOPT_CUSTOMREQUEST, "PUT"); /* POST would leave a finding that has ended */
 }

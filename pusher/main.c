@@ -1,6 +1,7 @@
 /* nodelag-push, which `nodelag push` becomes. libcurl, DNS, TLS and secrets are in this program only. */
 #include "courier.h"
 
+#include "account.h"
 #include <curl/curl.h>
 #include <errno.h>
 #include <nodelag/clock.h>
@@ -44,19 +45,30 @@ static bool is_ours(const char *path)
 static int claim_cursors(const char *state_directory, bool once)
 {
     umask(022); /* the daemon reads the counters */
-    CLEANUP(fd_release)
     int folder =
         files_open_folder(state_directory, CURSOR_FOLDER, !once || is_ours(state_directory) ? 0750 : 0);
     struct stat status;
     if (folder < 0)
         return folder;
-    if (fstat(folder, &status) < 0 || status.st_uid != geteuid())
-        return -EACCES;
-    if (flock(folder, LOCK_EX | LOCK_NB) < 0)
-        return -errno;
-    int claimed = folder;
-    folder = -1;
-    return claimed;
+    int error = fstat(folder, &status) < 0 || status.st_uid != geteuid() ? EACCES
+                : flock(folder, LOCK_EX | LOCK_NB) < 0                   ? errno
+                                                                         : 0;
+    if (error == 0)
+        return folder;
+    close(folder);
+    return -error;
+}
+
+/* Root can read a token that the service cannot, and its trial would then pass for nothing. */
+static void take_rights_of_service(const char *state_directory)
+{
+    CLEANUP(fd_release) int folder = files_open_folder(state_directory, CURSOR_FOLDER, 0);
+    struct stat owned;
+    if (geteuid() != 0 || folder < 0 || fstat(folder, &owned) < 0 || owned.st_uid == 0)
+        return;
+    int status = account_become_owner(&owned);
+    if (status < 0)
+        push_log("trying as root, since it cannot become the service's user: %s", strerror(-status));
 }
 
 struct crew {
@@ -177,6 +189,12 @@ static int run(const struct config *config, const sigset_t *signals, const struc
                                         : strerror(-folder));
         return EXIT_FAILURE;
     }
+    if (arguments->once)
+        take_rights_of_service(directory);
+    int history_status = backlog_check_access(directory);
+    if (history_status < 0)
+        push_log("cannot read the history in %s/" RING_FOLDER ": %s", text_escaped(directory).text,
+                 account_explain(-history_status).text);
     if (curl_global_init(CURL_GLOBAL_DEFAULT) != CURLE_OK) {
         push_log("cannot start libcurl");
         return EXIT_FAILURE;
@@ -184,7 +202,7 @@ static int run(const struct config *config, const sigset_t *signals, const struc
     int status = arguments->once ? try_once(config, folder, arguments->json)
                                  : serve(config, folder, signals, arguments, argv);
     curl_global_cleanup();
-    return status;
+    return arguments->once && history_status < 0 ? EXIT_FAILURE : status;
 }
 
 int main(int argc, char **argv)
