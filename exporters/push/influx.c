@@ -5,8 +5,7 @@
 #include <nodelag/text.h>
 #include <string.h>
 
-/* The protocol has no way to write a backslash before a separator, so one that is not ours is written as ours
- * are. */
+/* The protocol cannot have a backslash before a separator, so any but that of our own \xNN becomes \x5c. */
 static void add_escaped(struct buffer *out, const char *text)
 {
     while (*text) {

@@ -1,5 +1,4 @@
-/* The Pushgateway's: Prometheus text without timestamps. The instance and the job are in the request's path.
- */
+/* The Pushgateway's: Prometheus text without timestamps. The instance and the job are in the URL. */
 #include <nodelag/batch.h>
 
 #include <nodelag/prometheus.h>

@@ -1,5 +1,4 @@
-/* Prometheus's remote write 1.0. A series' key in the roster is its labels, sorted, each word ending in a
- * NUL. */
+/* Prometheus's remote write 1.0. A series' key in the roster is its sorted labels, a NUL after each word. */
 #include <nodelag/batch.h>
 
 #include "remote_write.pb-c.h"
@@ -60,8 +59,8 @@ static void pack_series(const struct roster_entry *entry, struct buffer *out)
     Remote__Sample **sample_list = alloc_zeroed(entry->point_count * sizeof(Remote__Sample *));
     for (size_t i = 0; i < entry->point_count; i++) {
         remote__sample__init(sample_list[i] = &samples[i]);
-        memcpy(&samples[i].value, &entry->points[i].value,
-               sizeof(double)); /* the stale marker is a signalling NaN */
+        /* Bit for bit, since the stale marker is a signalling NaN. */
+        memcpy(&samples[i].value, &entry->points[i].value, sizeof(double));
         samples[i].unix_ms = entry->points[i].unix_ms;
     }
     series.samples = sample_list;
