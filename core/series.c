@@ -1,6 +1,7 @@
 /* Turns a sample and a report into series, as the metric table describes. */
 #include <nodelag/metrics.h>
 
+#include <math.h>
 #include <nodelag/detector.h>
 #include <stdio.h>
 #include <string.h>
@@ -29,7 +30,8 @@ static const char *format_number(char out[NUMBER_SIZE], double raw, enum metric_
     double scaled = raw * scales[scale].factor;
     unsigned decimals = scales[scale].decimals;
     if (scaled < 0 || scaled >= 0x1p64) {
-        snprintf(out, NUMBER_SIZE, "%.0fe-%u", scaled, decimals);
+        if (snprintf(out, NUMBER_SIZE, "%.0fe-%u", scaled, decimals) >= NUMBER_SIZE)
+            snprintf(out, NUMBER_SIZE, "%.17g", scaled / pow(10, decimals));
         return out;
     }
 
