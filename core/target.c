@@ -70,6 +70,18 @@ static bool has_other_precision(const char *url)
     return false;
 }
 
+/* A shell's, a template's or systemd's. Taken as typed, it would make all nodes write the same series. */
+static bool holds_variable(const char *text)
+{
+    for (const char *at = text; (at = strpbrk(at, "`${%")); at++) {
+        unsigned char next = (unsigned char)at[1];
+        if (*at == '`' ||
+            (*at == '%' ? isalpha(next) && !isxdigit(next) : isalpha(next) || next == '{' || next == '('))
+            return true;
+    }
+    return false;
+}
+
 static const char *validate_url(const char *text, double number)
 {
     struct address address;
@@ -78,6 +90,8 @@ static const char *validate_url(const char *text, double number)
     if (has_scheme(text, "udp://"))
         return address_parse(text + strlen("udp://"), &address) == 0 && address.host[0] ? NULL
                                                                                         : "udp://HOST:PORT";
+    if (holds_variable(text))
+        return "no variable, since none is expanded; the node's name is added without one";
     return !text[0] || (is_http(text) && !strpbrk(text, " \t"))
                ? NULL
                : "a URL without blanks that starts with http://, https:// or udp://";
@@ -162,9 +176,8 @@ static const char *add_label(struct site_labels *labels, const char **text)
     if (strlen(name) >= sizeof label->name)
         return "names of 63 letters at most";
     text_copy(label->name, sizeof label->name, name);
-    /* Every node that shares the file would write the same series. */
-    if (text_equal(name, "instance") && strpbrk(label->value, "$%{`"))
-        return "no variable in instance, since none is expanded; without that label it is the node's name";
+    if (holds_variable(label->value))
+        return "no variable, since none is expanded; without an instance label, that is the node's name";
     if (is_metric_label(label->name) ||
         text_is_one_of(label->name, (const char *const[]){"host", "time", "value", NULL}))
         return "names that the metrics do not use themselves, as they do node, cpu, device, zone and host";
@@ -251,6 +264,8 @@ const char *target_check(const struct setting_value *target)
                           : "has a udp:// url, which only format = ganglia takes";
     if (target[TARGET_FORMAT].number == FORMAT_INFLUX && has_other_precision(target[TARGET_URL].text))
         return "gets times in nanoseconds, so its url must have precision=ns or no precision";
+    if (target[TARGET_MAX_AGE].number > 0 && target[TARGET_MAX_AGE].number < target[TARGET_INTERVAL].number)
+        return "has a max_age below its interval, so samples would be lost between two pushes";
     if (target[TARGET_TOKEN_FILE].text[0] && target[TARGET_BASIC_FILE].text[0])
         return "has both bearer_token_file and basic_auth_file";
     if (target[TARGET_KEY_FILE].text[0] && !target[TARGET_CERT_FILE].text[0])
