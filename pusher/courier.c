@@ -195,6 +195,7 @@ void *courier_try_once(void *context)
     struct courier *courier = context;
     const struct backlog *backlog = &courier->backlog;
     bool has_tried = false;
+    courier->transport.is_trial = true;
     if (backlog->folder >= 0 || !backlog->batch.format->has_timestamps) {
         while (send_next(courier)) {
             has_tried = true;

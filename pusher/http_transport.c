@@ -49,6 +49,16 @@ static int on_progress(void *context, curl_off_t to_get, curl_off_t got, curl_of
     return exchange->give_up_ns != 0 && clock_ms_until(exchange->give_up_ns) == 0;
 }
 
+/* Servers show a token as part of its header, and it is copied with that. */
+static const char *skip_header_words(const char *token)
+{
+    static const char *const words[] = {"Authorization: ", "Bearer ", "Token "};
+    for (size_t i = 0; i < ARRAY_LENGTH(words); i++)
+        if (strncasecmp(token, words[i], strlen(words[i])) == 0)
+            token += strlen(words[i]) + strspn(token + strlen(words[i]), " ");
+    return token;
+}
+
 /* Returns NULL, or what is wrong with the file. */
 static const char *read_secret(const char *path, bool has_user, char secret[LONGEST_SECRET_BYTES])
 {
@@ -63,6 +73,7 @@ static const char *read_secret(const char *path, bool has_user, char secret[LONG
 
     const char *start = secret + (text_starts_with(secret, byte_order_mark) ? strlen(byte_order_mark) : 0);
     start += strspn(start, blanks);
+    start = has_user ? start : skip_header_words(start);
     size_t length = strlen(start);
     while (length > 0 && strchr(blanks, start[length - 1]))
         length--;
@@ -96,8 +107,7 @@ static bool read_files(const struct setting_value *target, struct exchange *exch
     return true;
 }
 
-/* The gateway's own way to take what has no place in a path, such as a slash. None of our libraries offers
- * it. */
+/* How the gateway takes what has no place in a path, such as a slash. None of our libraries offers it. */
 static void add_base64url(struct buffer *out, const char *text)
 {
     static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_";
@@ -233,12 +243,22 @@ static const char *advice_on_status(long status, const struct setting_value *tar
     return "";
 }
 
+/*
+ * A wrong token or path says nothing against the batch, which can wait until that is mended. Remote write
+ * forbids the retry, but a trial makes none.
+ */
+static bool is_refusal(long status, const struct transport *transport)
+{
+    if (status == 401 || status == 403 || status == 404 || status == 405)
+        return transport->target[TARGET_FORMAT].number == FORMAT_REMOTE_WRITE && !transport->is_trial;
+    return status / 100 == 4 && status != 407 && status != 408 && status != 429;
+}
+
 static void judge_status(long status, const struct exchange *exchange, struct delivery *delivery)
 {
-    bool is_refusal = status / 100 == 4 && status != 407 && status != 408 && status != 429;
-    *delivery = (struct delivery){status / 100 == 2 ? DELIVERY_TAKEN
-                                  : is_refusal      ? DELIVERY_REFUSED
-                                                    : DELIVERY_FAILED};
+    *delivery = (struct delivery){status / 100 == 2                         ? DELIVERY_TAKEN
+                                  : is_refusal(status, exchange->transport) ? DELIVERY_REFUSED
+                                                                            : DELIVERY_FAILED};
     if (delivery->outcome == DELIVERY_TAKEN)
         return;
     delivery->cause = (int)status;
@@ -261,8 +281,7 @@ static const char *advice_on_failure(CURLcode code, const struct exchange *excha
         return target[TARGET_CA_FILE].text[0] ? "" : "; a site's own CA goes in ca_file";
     if (strstr(exchange->error, "wrong version number"))
         return "; it may speak plain http://";
-    /* Under TLS 1.3 a server that wants a certificate hangs up after the handshake, which shows in many ways.
-     */
+    /* Under TLS 1.3 a server that wants a certificate hangs up after the handshake, in many ways. */
     bool has_hung_up = code == CURLE_SSL_CONNECT_ERROR || code == CURLE_SEND_ERROR ||
                        code == CURLE_RECV_ERROR || code == CURLE_GOT_NOTHING;
     return has_hung_up && strncasecmp(target[TARGET_URL].text, "https:", strlen("https:")) == 0 &&
@@ -307,6 +326,9 @@ void http_deliver(struct transport *transport, const struct batch *batch, struct
     delivery->wait_seconds = (double)wait_seconds;
 #endif
     curl_easy_reset(curl); /* which keeps the connection */
+    /* The handle also keeps the CA, for a day, and the addresses. Either may be what went wrong. */
+    if (status < 200)
+        http_close(transport);
     curl_slist_free_all(headers);
     explicit_bzero(exchange->secret, sizeof exchange->secret);
 }

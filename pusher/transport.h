@@ -18,7 +18,8 @@ struct delivery {
 
 struct transport {
     const struct setting_value *target;
-    int stop_fd; /* readable once a request has only a moment left */
+    int stop_fd;   /* readable once a request has only a moment left */
+    bool is_trial; /* of --once */
     void *curl;
     int socket_fd; /* or -1 */
 };

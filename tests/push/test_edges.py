@@ -9,6 +9,9 @@ from pathlib import Path
 
 import pytest
 
+from prerequisites import require
+
+from .support.certificates import Authority
 from .support.clock import Clock
 from .support.node import Node, sample_numbers
 from .support.receiver import accept, status
@@ -210,6 +213,7 @@ def test_labels_that_would_be_misread_are_refused(node, receiver, typed):
 @pytest.fixture
 def installed(stage, release):
     """A node whose cursors belong to another user, as the service's do."""
+    require(os.geteuid() == 0, "giving a folder away needs root")
     with tempfile.TemporaryDirectory() as directory:
         os.chmod(directory, 0o755)
         node = Node(Path(directory), *release)
@@ -236,3 +240,100 @@ def test_a_history_that_cannot_be_read_is_named(installed, receiver, closed):
         path.chmod(0o700)
     result = installed.run("push", "--once")
     assert result.returncode == 1 and "cannot read the history" in result.stderr
+
+
+@pytest.mark.parametrize("keys", [
+    {"url": "/metrics/job/hpc/instance/$(hostname)"}, {"url": "/metrics/job/hpc/instance/$HOSTNAME"},
+    {"url": "/metrics/job/hpc/instance/%H"}, {"url": "/write?db={{db}}"},
+    {"labels": "rack=${RACK}"}, {"labels": "rack=`cat /etc/rack`"}, {"labels": "instance=%H"},
+], ids=str)
+def test_a_variable_is_refused_since_none_is_expanded(node, receiver, keys):
+    """All the nodes that share the file would write over each other."""
+    node.targets["central"] = {"format": "pushgateway", **keys, "url": receiver.url + keys.get("url", "")}
+    result = node.run("config")
+    assert result.returncode == 3 and "none is expanded" in result.stderr
+
+
+def test_what_only_resembles_a_variable_is_taken(node, receiver):
+    node.add_target("central", "influx", receiver.url + "?db=a%2Fb%c3%a9", labels="share=50%, price=$5")
+    assert node.run("config").returncode == 0
+
+
+def test_a_max_age_that_would_lose_samples_between_two_pushes_is_refused(node, receiver):
+    node.add_target("central", "influx", receiver.url, interval="1m", max_age="30")
+    result = node.run("config")
+    assert result.returncode == 3 and "max_age" in result.stderr
+
+
+def test_a_new_ca_is_used_without_a_restart(node, stage, authority):
+    """libcurl would keep the old one for a day."""
+    receiver = stage.receiver(tls=authority.server_context())
+    ca_file = node.secret("ca.pem", Authority(node.directory).certificate.read_text())
+    node.add_target("central", "influx", receiver.url, ca_file=ca_file, interval="200ms")
+    node.start()
+    node.wait_for_count("retries_total", "central")
+    node.secret("ca.new", authority.certificate.read_text()).replace(ca_file)
+    node.wait_for_count("sent_total", "central")
+
+
+@pytest.mark.parametrize("code", [401, 403, 404, 405])
+@pytest.mark.parametrize("push_format", ["influx", "json"])
+def test_a_wrong_token_or_path_loses_nothing(node, stage, push_format, code):
+    receiver = stage.receiver(status(code))
+    node.add_target("central", push_format, receiver.url)
+    node.machine.use_slow_clock()
+    leave_a_backlog(node, 3)
+    assert f"FAILED: it answered {code}" in once(node)
+    receiver.answer = accept
+    assert once(node) == "central: ok: delivered\n"
+    assert receiver.accepted[0].body == receiver.requests[0].body
+    assert node.cursor("central")["lost"] == 0
+
+
+def test_remote_write_is_not_sent_again_after_a_401_as_its_protocol_demands(node, stage):
+    node.add_target("central", "remote-write", stage.receiver(status(401)).url)
+    taken = leave_a_backlog(node, 2)
+    node.start_pusher()
+    node.drain("central")
+    assert node.cursor("central").items() >= {"lost": len(taken), "retries": 0}.items()
+
+
+def test_a_trial_that_is_refused_leaves_the_backlog_for_when_that_is_mended(node, stage):
+    receiver = stage.receiver(status(404))
+    node.add_target("central", "remote-write", receiver.url)
+    taken = leave_a_backlog(node, 2)
+    assert "FAILED: it answered 404" in once(node)
+    receiver.answer = accept
+    assert once(node) == "central: ok: delivered\n"
+    assert times(receiver.accepted) == taken
+
+
+@pytest.mark.parametrize("number", [1e28, 3e29, -3e28, 1e300])
+def test_a_huge_number_keeps_its_value_on_metrics(node, receiver, number):
+    node.add_target("central", "influx", receiver.url)
+    leave_a_backlog(node, 1)
+    once(node)
+    damaged = node.cursor("central") | {"last_success_unix_seconds": number}
+    (node.state_dir / "push/central.json").write_text(json.dumps(damaged))
+    node.start_daemon()
+    assert node.count("last_success_timestamp_seconds", "central") == pytest.approx(number)
+
+
+@pytest.mark.parametrize("push_format, typed, header", [
+    ("remote-write", "Bearer t0k", "Bearer t0k"), ("influx", "Token t0k", "Token t0k"),
+    ("json", "Authorization: bearer  t0k", "Bearer t0k"), ("json", "tokens", "Bearer tokens")])
+def test_a_token_may_be_pasted_with_the_words_before_it(node, receiver, push_format, typed, header):
+    node.add_target("central", push_format, receiver.url, bearer_token_file=node.secret("token", typed))
+    leave_a_backlog(node, 1)
+    once(node)
+    assert receiver.requests[0].headers["Authorization"] == header
+
+
+def test_endless_headers_are_cut_short(node, stage):
+    def answer(handler):
+        handler.send_response(204)
+        while True:
+            handler.send_header("More", "on and on " * 100)
+            handler.flush_headers()
+    node.add_target("central", "json", stage.receiver(answer).url, timeout="1h")
+    assert once(node) == "central: ok: delivered\n"
