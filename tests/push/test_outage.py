@@ -1,11 +1,15 @@
-"""Prometheus is away for two minutes, in which the daemon and the pusher restart. No sample is lost."""
+"""Servers that are away: Prometheus for two minutes, in which the daemon and the pusher restart."""
 
+import itertools
 import time
 
 import pytest
 
+from programs.support.exposition import Metrics
+
 from .support.node import READS, sample_numbers
-from .support.servers import Prometheus
+from .support.receiver import accept, status
+from .support.servers import InfluxDB, Prometheus, flattened
 
 OUTAGE_SECONDS = 120
 
@@ -65,3 +69,30 @@ def test_no_sample_is_missing_or_repeated(outage):
     # Prometheus would store a repeated sample once, so the pusher's own count must agree too.
     assert (node.cursor("central")["sent"], node.cursor("central")["lost"]) == (len(taken), 0)
     assert len(node.pusher.log()) <= 6
+
+
+def test_influxdb_catches_up_after_a_restart(stage):
+    influxdb, node = stage.server(InfluxDB), stage.node()
+    node.add_target("central", "influx", influxdb.url)
+    node.start()
+    node.wait_for_count("sent_total", "central")
+    influxdb.stop()
+    node.wait_for_count("retries_total", "central", 2)
+    influxdb.start()
+    taken = node.drain("central")
+    assert sample_numbers(influxdb.stored(node.host)) == dict(zip(taken, itertools.count(1)))
+    assert (node.cursor("central")["sent"], node.cursor("central")["lost"]) == (len(taken), 0)
+
+
+def test_a_pushgateway_that_was_away_gets_the_latest_sample_and_no_backlog(node, stage):
+    receiver = stage.receiver(status(503))
+    node.add_target("central", "pushgateway", receiver.url)
+    node.start()
+    node.wait_for_count("retries_total", "central")
+    node.daemon.wait_for_samples(3)
+    node.stop_daemon()
+    receiver.wait_for_requests()  # which may have been prepared before the last sample
+    receiver.answer = accept
+    taken = node.drain_latest("central")
+    numbers = {sample_numbers(flattened(Metrics(request.body.decode()))) for request in receiver.accepted}
+    assert numbers == {len(taken)}
