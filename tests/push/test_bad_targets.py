@@ -14,6 +14,7 @@ from .support.wire import written
 
 RETRIED = ["hangs", "resets", "redirects", "408", "429", "500", "endless-500", "certificate"]
 GIVEN_UP = ["400", "endless-400"]
+TICK_MS = 1000
 
 
 def heap_kib(pusher):
@@ -23,8 +24,9 @@ def heap_kib(pusher):
 class Siege:
     """Every kind of bad target on one node, beside a good one and one that never ends its first request."""
 
-    def __init__(self, stage, **node_options):
+    def __init__(self, stage, settings="", **node_options):
         self.node = node = stage.node(**node_options)
+        node.settings += settings
         self.elsewhere = stage.receiver()
         answers = {"good": accept, "hangs-for-ever": hang, "hangs": hang, "resets": reset,
                    "redirects": status(307, Location=self.elsewhere.url),
@@ -107,13 +109,31 @@ def test_each_trouble_is_one_short_line_in_the_log(siege):
     assert max(map(len, siege.log)) < 500
 
 
-def test_memory_does_not_grow_with_retries_or_with_the_backlog(stage, release):
-    siege = Siege(stage, programs=release, cpus=32)
-    siege.wait_for_retries(2)
-    early = heap_kib(siege.node.pusher)
-    siege.wait_for_retries(6)
-    siege.node.daemon.wait_for_samples()
-    assert heap_kib(siege.node.pusher) < early + 1024
+@pytest.fixture(scope="module")
+def long_siege(new_stage, release):
+    """Without the sanitizers, and with ticks so far apart that a busy machine does not cost one."""
+    with new_stage() as stage:
+        siege = Siege(stage, f"interval = {TICK_MS}ms\n", programs=release, cpus=128)
+        siege.node.daemon.wait_for_samples(2)
+        siege.wait_for_retries(2)
+        siege.early_kib = heap_kib(siege.node.pusher)
+        siege.wait_for_retries(7)
+        siege.node.daemon.wait_for_samples()
+        siege.late_kib = heap_kib(siege.node.pusher)
+        siege.taken = siege.node.drain("good")
+    return siege
+
+
+def test_memory_does_not_grow_with_retries_or_with_the_backlog(long_siege):
+    print(f"from {long_siege.early_kib} to {long_siege.late_kib} KiB")
+    assert long_siege.late_kib < long_siege.early_kib + 1024
+
+
+def test_no_tick_is_missed(long_siege):
+    """Ticks fall on multiples of the interval, but for the one at the start."""
+    ticks = [when // TICK_MS for when in long_siege.taken[1:]]
+    print(f"{len(ticks)} ticks, at most {max(when % TICK_MS for when in long_siege.taken[1:])} ms late")
+    assert len(ticks) >= 5 and ticks == list(range(ticks[0], ticks[-1] + 1))
 
 
 def test_a_flapping_target_does_not_flood_the_log(node, stage):
