@@ -56,6 +56,10 @@ def test_the_pusher_runs_while_there_is_a_target_and_history_outlasts_a_restart(
     node.wait_for(lambda: node.metrics().get('nodelag_push_sent_total{target="central"}'), "a delivery")
     assert "Authorization: Bearer sesame" in node.output("cat /scratch/requests")
 
+    assert node.output("nodelag push --once") == "central: ok: delivered"
+    trial = node.run("chown root /etc/nodelag/token; nodelag push --once", check=False)
+    assert trial.status == 1 and "Permission denied for the user nodelag-push" in trial.stdout
+
     earlier, first = node.property("MainPID", "nodelag-push"), first_sample()
     node.run("systemctl restart nodelagd")
     node.wait_for(lambda: node.property("MainPID", "nodelag-push") not in (earlier, "0"), "a new pusher")

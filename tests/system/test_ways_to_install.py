@@ -43,6 +43,7 @@ def test_installed_from_source_it_cleans_between_jobs(any_node):
     node.install_from_source()
     assert states(node) == ["active", "active"]
     assert node.output(f"readlink /proc/{node.property('MainPID')}/exe") == "/usr/local/sbin/nodelagd"
+    assert "there is no [push.NAME]" in node.output("nodelag push 2>&1"), "it must find the pusher's program"
     node.forget_files()
     node.configure(guide.block("[clean]"))
     job = node.submit()
