@@ -2,6 +2,7 @@ analysis_uses = [core, libm]
 # Without errno sqrt() is one instruction, so libm is linked only by the programs that need more of it.
 analysis_library = static_library('analysis',
   files(
+    'correlation.c', 'factors.c', 'observations.c', 'slow_hosts.c',
     'statistics.c',
   ),
   c_args: '-fno-math-errno', dependencies: analysis_uses)

@@ -15,6 +15,7 @@ struct arguments {
     struct config_options config;
     const char *roots[2];
     const char *duration, *fail_on, *capture, *report, *scheduler, *since, *until;
+    const char *threshold;
     bool help, json, verbose, list, defaults, dry_run, force, keep_cache, once, csv;
     const char *action; /* the word after a command that has several, as in "hook prolog" */
     char **operands;    /* ends with NULL */
@@ -41,6 +42,7 @@ struct command {
 
 extern const struct command command_capture, command_check, command_clean, command_config, command_history,
     command_hook, command_push, command_explain, command_jobs, command_metrics, command_report, command_run;
+extern const struct command command_correlate;
 
 /* Prints one line on stderr, and returns EXIT_TROUBLE. */
 int fail(const char *format, ...) PRINTF_LIKE(1, 2);

@@ -9,9 +9,9 @@
 #include <unistd.h>
 
 static const struct command *const commands[] = {
-    &command_run,     &command_check,  &command_jobs, &command_report, &command_history,
-    &command_explain, &command_clean,  &command_hook, &command_push,   &command_metrics,
-    &command_capture, &command_config, NULL,
+    &command_run,     &command_check, &command_jobs, &command_report, &command_history, &command_correlate,
+    &command_explain, &command_clean, &command_hook, &command_push,   &command_metrics, &command_capture,
+    &command_config,  NULL,
 };
 
 static const struct option_spec common_options[] = {
@@ -28,7 +28,7 @@ static void print_overview(FILE *out)
           "Tells whether this node slows its jobs, why, and what to do.\n\nCommands:\n",
           out);
     for (const struct command *const *command = commands; *command; command++)
-        fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+        fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
     fputs("\nSee 'nodelag COMMAND --help', 'nodelag --version' and nodelag(1).\n", out);
 }
 

@@ -3,6 +3,7 @@ core_library = static_library('core',
   files(
     'alloc.c', 'buffer.c', 'capture.c', 'cleanup.c', 'clock.c', 'config.c', 'config_file.c', 'control.c',
     'document.c', 'files.c', 'gauges.c', 'general_settings.c', 'idset.c', 'inquiry.c', 'job.c',
+    'hostlist.c', 'names.c',
     'metrics.c', 'moment.c', 'mounts.c', 'options.c', 'reader.c', 'report.c', 'sample.c', 'scan.c',
     'series.c', 'setting.c', 'target.c', 'text.c', 'trust.c', 'units.c', 'window.c', 'workload.c'),
   include_directories: includes, dependencies: core_uses)

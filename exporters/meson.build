@@ -1,6 +1,7 @@
-exporters_uses = [core, cc.find_library('csv', has_headers: 'csv.h')]
+exporters_uses = [core, libcsv]
 exporters_library = static_library('exporters',
   files(
+    'correlation_json.c',
     'json_job.c', 'json_read.c', 'json_report.c', 'json_tables.c', 'prometheus.c', 'timeline_csv.c',
     'timeline_json.c'),
   dependencies: exporters_uses)

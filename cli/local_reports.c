@@ -1,0 +1,60 @@
+/* The reports that this node has kept of a table's jobs. */
+#include "local_reports.h"
+
+#include "ask.h"
+#include <nodelag/clock.h>
+#include <nodelag/playback.h>
+#include <nodelag/text.h>
+
+#define PATIENCE_NS (5 * NS_PER_SECOND)
+
+static json_object *ask(const struct config *config, const char *request, const char *job,
+                        struct ask_failure *failure)
+{
+    CLEANUP(json_release) json_object *question = ask_question(request, job);
+    return ask_until(config, question, clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS, failure);
+}
+
+/* The history needs no daemon, and anyone may read it. A job's last report there replaces its earlier ones.
+ */
+static void add_from_history(struct observations *observations, const struct config *config)
+{
+    CLEANUP(playback_release)
+    struct playback *playback = playback_new(config->values[CONFIG_STATE_DIR].text, RING_EVENTS,
+                                             (struct ring_position){0}, config->detectors);
+    CLEANUP(json_release) json_object *reports = alloc_check(json_object_new_array());
+    for (json_object *event; (event = playback_next_event(playback)); json_object_put(event)) {
+        json_object *report = json_get(event, "report", json_type_object);
+        if (observations_lack(observations, json_get_text(json_get(report, "job", json_type_object), "id")))
+            json_object_array_add(reports, json_object_get(report));
+    }
+    for (size_t i = json_object_array_length(reports); i-- > 0;) {
+        json_object *report = json_item(reports, i);
+        if (observations_lack(observations, json_get_text(json_get(report, "job", json_type_object), "id")))
+            observations_add(observations, NULL, report);
+    }
+}
+
+/* The daemon also knows jobs from before the history's start, and tells their owners. */
+static void add_from_daemon(struct observations *observations, const struct config *config)
+{
+    struct ask_failure failure;
+    CLEANUP(json_release) json_object *listing = ask(config, "jobs", NULL, &failure);
+    json_object *summary;
+    FOR_EACH_JSON(summary, json_get(listing, "jobs", json_type_array)) {
+        const char *id = json_get_text(summary, "id");
+        if (!id[0] || !observations_lack(observations, id))
+            continue;
+        CLEANUP(json_release) json_object *report = ask(config, "report", id, &failure);
+        if (report)
+            observations_add(observations, NULL, report);
+        else if (!failure.was_refused)
+            return;
+    }
+}
+
+void local_reports_add(struct observations *observations, const struct config *config)
+{
+    add_from_history(observations, config);
+    add_from_daemon(observations, config);
+}

@@ -1,0 +1,112 @@
+/* Finds the headings of a table of timings. */
+#include "headings.h"
+
+#include <ctype.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+#define DELIMITERS ",;\t|"
+#define MOST_TITLE_LINES 50
+#define STOP 1
+
+/* Where a table has two of a column's names, the earlier counts. */
+static const struct {
+    const char *name;
+    enum column column;
+} names[] = {
+    {"job", COLUMN_JOB},         {"jobid", COLUMN_JOB},       {"jobidraw", COLUMN_RAW_JOB},
+    {"seconds", COLUMN_SECONDS}, {"elapsed", COLUMN_SECONDS}, {"elapsedraw", COLUMN_SECONDS},
+    {"host", COLUMN_HOST},       {"hosts", COLUMN_HOST},      {"nodelist", COLUMN_HOST},
+    {"group", COLUMN_GROUP},     {"jobname", COLUMN_GROUP},   {"state", COLUMN_STATE},
+};
+
+static const char *const needed[COLUMN_GROUP] = {"job (or JobID)", "seconds (or Elapsed)",
+                                                 "host (or NodeList)"};
+
+/* "Job ID" and "job_id" are JobID. */
+static bool is_named(const char *cell, const char *name)
+{
+    for (; *cell; cell++)
+        if (!strchr(" _-#:*\n", *cell) && tolower((unsigned char)*cell) != *name++)
+            return false;
+    return !*name;
+}
+
+struct candidate {
+    struct headings headings;
+    size_t needed_count;
+    const char *repeated;
+};
+
+static struct candidate read_row(const struct sheet_row *row)
+{
+    struct candidate found = {.headings = {.line = row->line, .cell_count = row->count}};
+    size_t *places = found.headings.places;
+    for (size_t column = 0; column < COLUMN_COUNT; column++)
+        places[column] = NO_COLUMN;
+    for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
+        size_t *place = &places[names[i].column];
+        /* To sacct, Group is the user's Unix group. */
+        if (*place != NO_COLUMN || (found.headings.is_sacct && text_equal(names[i].name, "group") &&
+                                    is_named(sheet_cell(row, places[COLUMN_JOB]), "jobid")))
+            continue;
+        for (size_t cell = 0; cell < row->count; cell++) {
+            if (!is_named(row->cells[cell], names[i].name))
+                continue;
+            found.repeated = *place == NO_COLUMN ? found.repeated : names[i].name;
+            found.headings.is_sacct |= text_equal(names[i].name, "nodelist");
+            *place = cell;
+        }
+    }
+    if (places[COLUMN_JOB] == NO_COLUMN)
+        places[COLUMN_JOB] = places[COLUMN_RAW_JOB];
+    for (size_t column = 0; column < ARRAY_LENGTH(needed); column++)
+        found.needed_count += places[column] != NO_COLUMN;
+    return found;
+}
+
+struct search {
+    char delimiter;
+    struct candidate best;
+};
+
+static int consider(const struct sheet_row *row, void *context)
+{
+    struct search *search = context;
+    struct candidate candidate = read_row(row);
+    candidate.headings.delimiter = search->delimiter;
+    if (candidate.needed_count > search->best.needed_count)
+        search->best = candidate;
+    return search->best.needed_count == ARRAY_LENGTH(needed) || row->line > MOST_TITLE_LINES ? STOP : 0;
+}
+
+int headings_find(const char *text, struct headings *headings, struct input_error *error)
+{
+    struct search search = {0};
+    for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
+        search.delimiter = *delimiter;
+        /* With the wrong delimiter anything may go wrong, and with the right one it will again. */
+        sheet_read(text, *delimiter, consider, &search, error);
+    }
+
+    const struct candidate *best = &search.best;
+    if (best->needed_count == 0)
+        return input_refuse(error, 1,
+                            "expected the headings job, seconds and host, or the output of "
+                            "'sacct -P -o JobID,JobName,Elapsed,NodeList,State'");
+    for (size_t column = 0; column < ARRAY_LENGTH(needed); column++)
+        if (best->headings.places[column] == NO_COLUMN)
+            return input_refuse(error, best->headings.line, "there is no column named %s", needed[column]);
+    if (best->repeated)
+        return input_refuse(error, best->headings.line, "two columns are named %s", best->repeated);
+    *headings = best->headings;
+    return 0;
+}
+
+bool headings_recur(const struct headings *headings, const struct sheet_row *row)
+{
+    if (isdigit((unsigned char)sheet_cell(row, headings->places[COLUMN_SECONDS])[0]))
+        return false;
+    struct candidate again = read_row(row);
+    return memcmp(again.headings.places, headings->places, sizeof headings->places) == 0;
+}

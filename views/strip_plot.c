@@ -1,0 +1,85 @@
+/* Runs as marks along a line. */
+#include "strip_plot.h"
+
+#include <nodelag/text.h>
+#include <nodelag/value.h>
+#include <string.h>
+
+#define LOWEST_RATIO 0.5
+#define HIGHEST_RATIO 32 /* or one stray time would squeeze the rest into a column */
+#define FEW_RUNS 4
+
+struct strip_scale strip_scale_for(const struct correlation *correlation)
+{
+    double worst = 0;
+    for (size_t i = 0; i < correlation->timings->run_count; i++)
+        worst = value_max_known(worst, correlation->runs[i].ratio);
+    struct strip_scale scale = {LOWEST_RATIO, 2, correlation->threshold};
+    while (scale.highest <= scale.threshold || scale.highest < value_min(worst, HIGHEST_RATIO))
+        scale.highest *= 2;
+    return scale;
+}
+
+static size_t column_of(const struct strip_scale *scale, double ratio)
+{
+    ratio = value_min(value_max(ratio, scale->lowest), scale->highest);
+    return (size_t)lround(log(ratio / scale->lowest) / log(scale->highest / scale->lowest) *
+                          (STRIP_COLUMNS - 1));
+}
+
+void strip_add(struct strip *strip, const struct strip_scale *scale, const struct judged_run *run)
+{
+    if (!value_known(run->ratio))
+        return;
+    /* The threshold keeps its column, and each run is on the side of it that it was judged to be. */
+    size_t column = column_of(scale, run->ratio), line = column_of(scale, scale->threshold);
+    if (run->is_slow && column <= line)
+        column = line + 1 < STRIP_COLUMNS ? line + 1 : line;
+    else if (!run->is_slow && column >= line)
+        column = line - 1;
+    struct strip_cell *cell = &strip->cells[column];
+    cell->run_count++;
+    cell->has_slow |= run->is_slow;
+    cell->has_killed |= run->is_killed;
+}
+
+void strip_draw(struct terminal *out, const struct strip *strip, const struct strip_scale *scale)
+{
+    size_t line = column_of(scale, scale->threshold), end = STRIP_COLUMNS;
+    while (end > line + 1 && strip->cells[end - 1].run_count == 0)
+        end--;
+    for (size_t i = 0; i < end; i++) {
+        const struct strip_cell *cell = &strip->cells[i];
+        const char *mark = cell->run_count == 1 ? "o" : cell->run_count <= FEW_RUNS ? "O" : "@";
+        if (cell->run_count > 0)
+            terminal_styled(out, cell->has_slow ? STYLE_RED : STYLE_PLAIN, cell->has_killed ? "x" : mark);
+        else if (i == line)
+            terminal_styled(out, STYLE_DIM, "|");
+        else
+            buffer_add_text(&out->text, " ");
+    }
+    buffer_add_text(&out->text, "\n");
+}
+
+void strip_draw_axis(struct terminal *out, const struct strip_scale *scale)
+{
+    size_t used = 0;
+    for (int power = 0; ldexp(scale->lowest, power) <= scale->highest; power++) {
+        char label[16];
+        double ratio = ldexp(scale->lowest, power);
+        text_format(label, sizeof label, "%gx", ratio);
+        size_t length = strlen(label), column = column_of(scale, ratio);
+        column = column + length > STRIP_COLUMNS ? STRIP_COLUMNS - length : column;
+        if (power > 0 && column <= used)
+            continue;
+        buffer_printf(&out->text, "%*s%s", (int)(column - used), "", label);
+        used = column + length;
+    }
+    buffer_add_text(&out->text, "\n");
+}
+
+void strip_draw_legend(struct terminal *out, const struct strip_scale *scale)
+{
+    buffer_printf(&out->text, "  o one run  O up to %d  @ more  x killed  | %g times the group's median\n",
+                  FEW_RUNS, scale->threshold);
+}
