@@ -36,7 +36,7 @@ void observations_free(struct observations *observations)
 bool observations_lack(const struct observations *observations, const char *job)
 {
     size_t number;
-    return names_find(&observations->timings->jobs, job, &number) &&
+    return job[0] && names_find(&observations->timings->jobs, job, &number) &&
            observations->place_of_run[observations->run_of_job[number]] == 0;
 }
 

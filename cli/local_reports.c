@@ -43,7 +43,7 @@ static void add_from_daemon(struct observations *observations, const struct conf
     json_object *summary;
     FOR_EACH_JSON(summary, json_get(listing, "jobs", json_type_array)) {
         const char *id = json_get_text(summary, "id");
-        if (!id[0] || !observations_lack(observations, id))
+        if (!observations_lack(observations, id))
             continue;
         CLEANUP(json_release) json_object *report = ask(config, "report", id, &failure);
         if (report)

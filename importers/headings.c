@@ -7,6 +7,7 @@
 
 #define DELIMITERS ",;\t|"
 #define MOST_TITLE_LINES 50
+#define SEARCHED_BYTES 65536
 #define STOP 1
 
 /* Where a table has two of a column's names, the earlier counts. */
@@ -38,6 +39,19 @@ struct candidate {
     const char *repeated;
 };
 
+static size_t place_of(const struct sheet_row *row, const char *name, size_t from)
+{
+    for (size_t place = from; place < row->count; place++)
+        if (is_named(row->cells[place], name))
+            return place;
+    return NO_COLUMN;
+}
+
+static bool has(const struct sheet_row *row, const char *name)
+{
+    return place_of(row, name, 0) != NO_COLUMN;
+}
+
 static struct candidate read_row(const struct sheet_row *row)
 {
     struct candidate found = {.headings = {.line = row->line, .cell_count = row->count}};
@@ -46,18 +60,16 @@ static struct candidate read_row(const struct sheet_row *row)
         places[column] = NO_COLUMN;
     for (size_t i = 0; i < ARRAY_LENGTH(names); i++) {
         size_t *place = &places[names[i].column];
-        /* To sacct, Group is the user's Unix group. */
-        if (*place != NO_COLUMN || (found.headings.is_sacct && text_equal(names[i].name, "group") &&
-                                    is_named(sheet_cell(row, places[COLUMN_JOB]), "jobid")))
+        if (*place != NO_COLUMN)
             continue;
-        for (size_t cell = 0; cell < row->count; cell++) {
-            if (!is_named(row->cells[cell], names[i].name))
-                continue;
-            found.repeated = *place == NO_COLUMN ? found.repeated : names[i].name;
-            found.headings.is_sacct |= text_equal(names[i].name, "nodelist");
-            *place = cell;
-        }
+        *place = place_of(row, names[i].name, 0);
+        if (*place != NO_COLUMN && place_of(row, names[i].name, *place + 1) != NO_COLUMN)
+            found.repeated = names[i].name;
     }
+
+    found.headings.is_sacct = has(row, "nodelist") && (has(row, "elapsed") || has(row, "elapsedraw"));
+    if (found.headings.is_sacct && has(row, "jobname")) /* its Group is the user's Unix group */
+        places[COLUMN_GROUP] = place_of(row, "jobname", 0);
     if (places[COLUMN_JOB] == NO_COLUMN)
         places[COLUMN_JOB] = places[COLUMN_RAW_JOB];
     for (size_t column = 0; column < ARRAY_LENGTH(needed); column++)
@@ -83,10 +95,11 @@ static int consider(const struct sheet_row *row, void *context)
 int headings_find(const char *text, struct headings *headings, struct input_error *error)
 {
     struct search search = {0};
+    CLEANUP(alloc_release) char *start = alloc_check(strndup(text, SEARCHED_BYTES));
     for (const char *delimiter = DELIMITERS; *delimiter; delimiter++) {
         search.delimiter = *delimiter;
         /* With the wrong delimiter anything may go wrong, and with the right one it will again. */
-        sheet_read(text, *delimiter, consider, &search, error);
+        sheet_read(start, *delimiter, consider, &search, error);
     }
 
     const struct candidate *best = &search.best;

@@ -112,6 +112,30 @@ other thresholds, and *--state-dir* can name a copy from another machine.
 *-v*, *--verbose*
 	Show the evidence, and more than 20 findings, jobs or clean-ups.
 
+## correlate
+
+*nodelag correlate* [_OPTIONS_] _TIMINGS_ [_REPORT_...]
+
+Compares each run in a table with the median of its group, draws the runs, and
+names the hosts that were slow. Where runs span several hosts it names only the
+one that the slow runs have in common. A killed run counts as at least as slow
+as the slowest.
+
+_TIMINGS_ is a file, or - for stdin. It has the columns job, seconds, host and
+optionally group, as a spreadsheet saves them, or is the output of
+*sacct -P -o JobID,JobName,Elapsed,NodeList,State*.
+
+It then ranks the findings and quantities that follow slowness, with p-values
+corrected for their number. They come from each _REPORT_, which is matched to a
+run by its job's id or else its file's name. With none, this node's own records
+of the jobs are used.
+
+*--threshold* _RATIO_
+	A run is slow beyond this many times the median. The default is 1.5.
+
+*-v*, *--verbose*
+	Show every group and host, and the candidates that do not follow slowness.
+
 ## push
 
 Delivers the daemon's history to each [push._NAME_] of *nodelag.conf*(5), until it
@@ -222,6 +246,7 @@ nodelag run -- mpirun -n 64 ./app
 nodelag check --fail-on node
 nodelag check --capture ticket
 nodelag check --root ticket/before --root ticket/after
+sacct -P -o JobID,JobName,Elapsed,NodeList,State | nodelag correlate -
 ```
 
 # SEE ALSO

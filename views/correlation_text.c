@@ -59,7 +59,7 @@ static void write_answer(const struct page *page)
         judged += group->unjudged_reason ? 0 : group->run_count;
     if (judged == 0) {
         terminal_styled(page->out, STYLE_YELLOW, "Too few runs. ");
-        terminal_paragraph(page->out, "", "", "A group needs %d, of which most finished, to have a median.",
+        terminal_paragraph(page->out, "", "", "No group has %d, of which most finished in a measurable time.",
                            CORRELATION_FEWEST_IN_GROUP);
         return;
     }

@@ -1,4 +1,3 @@
-# Only the strip plot needs libm, so the daemon goes without.
 views_uses = [core, libm]
 views_library = static_library('views',
   files(

@@ -13,7 +13,7 @@ struct strip_scale {
 /* A zeroed struct is empty. */
 struct strip {
     struct strip_cell {
-        size_t run_count;
+        unsigned run_count;
         bool has_slow, has_killed;
     } cells[STRIP_COLUMNS];
 };

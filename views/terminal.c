@@ -57,7 +57,7 @@ static size_t line_length(const char *text, size_t room)
 /* The columns taken on the current line, leaving out colour codes. */
 static size_t current_column(const struct terminal *terminal)
 {
-    const char *text = buffer_text(&terminal->text), *newline = strrchr(text, '\n');
+    const char *text = buffer_text(&terminal->text), *newline = memrchr(text, '\n', terminal->text.length);
     size_t column = 0;
     for (const char *at = newline ? newline + 1 : text; *at;) {
         size_t plain = strcspn(at, "\033");

@@ -124,7 +124,7 @@ def complete(installation, tmp_path_factory):
 
 
 @pytest.mark.parametrize("line, wanted", [
-    ("nodelag c", {"capture", "check", "clean", "config"}),
+    ("nodelag c", {"capture", "check", "clean", "config", "correlate"}),
     ("nodelag --v", {"--version"}),
     ("nodelag check --d", {"--duration"}),
     ("nodelag check --verb", {"--verbose"}),
@@ -136,6 +136,8 @@ def complete(installation, tmp_path_factory):
     ("nodelag check --fail-on no", {"node"}),
     ("nodelag check --fail-on swapping,cache", {"swapping,cache_bloat"}),
     ("nodelag capture ", {"folder"}),
+    ("nodelag correlate file f", {"file", "folder"}),
+    ("nodelag correlate --threshold ", set()),
     ("nodelag explain --json --config file dentry", {"dentry_bloat"}),
     ("nodelag explain swapping ", set()),
     ("nodelag hook --scheduler slurm pro", {"prolog"}),

@@ -3,7 +3,7 @@ if not cmocka.found()
   subdir_done()
 endif
 
-unit_uses = [cmocka, engine, exporters, views]
+unit_uses = [cmocka, engine, exporters, importers, views]
 unit_support = static_library('unit_support',
   files('archive.c', 'expect.c', 'faults.c', 'harness.c', 'job.c', 'job_faults.c',
     'kernel_files.c', 'machine.c', 'process_files.c', 'readings.c', 'tree.c', 'watching.c'),
@@ -20,13 +20,16 @@ foreach subject : [
   'collect_network',
   'collect_processes',
   'config',
+  'correlation',
   'cpu',
   'damage',
+  'factors',
   'fitness',
   'history_damage',
   'history_ring',
   'history_values',
   'history_versions',
+  'hostlist',
   'idset',
   'job_cpu',
   'job_json',
@@ -45,11 +48,13 @@ foreach subject : [
   'rescue',
   'series',
   'spill',
+  'statistics',
   'storage',
   'targets',
   'terminal',
   'text',
   'timeline',
+  'timings',
   'touches',
   'tracker',
   'trust',
