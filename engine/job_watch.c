@@ -42,8 +42,9 @@ void job_watch_begin(struct job_watch *watch, const char *id, int64_t began_ns, 
     struct job *job = &watch->job;
     job->running = true;
     job->seconds = 0;
-    job->started_unix_seconds =
-        value_whole((double)(clock_ns(CLOCK_REALTIME) - clock_ns(CLOCK_BOOTTIME) + began_ns) / NS_PER_SECOND);
+    /* A tree given with --root may have been up for longer than this machine. */
+    double age_seconds = value_max(job_watch_age(watch, clock_seconds(CLOCK_BOOTTIME)), 0);
+    job->started_unix_seconds = value_whole(clock_seconds(CLOCK_REALTIME) - age_seconds);
     memcpy(watch->marks.quantities, job->quantities, sizeof job->quantities); /* all absent */
     text_copy(watch->host, sizeof watch->host, node->host);
     if (found)
