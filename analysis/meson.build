@@ -2,7 +2,8 @@ analysis_uses = [core, libm]
 # Without errno sqrt() is one instruction, so libm is linked only by the programs that need more of it.
 analysis_library = static_library('analysis',
   files(
-    'correlation.c', 'factors.c', 'iterations.c', 'mpi_verdict.c', 'observations.c', 'slow_hosts.c',
-    'statistics.c', 'trend.c'),
+    'comparison.c', 'correlation.c', 'factors.c', 'iterations.c', 'mpi_verdict.c', 'observations.c',
+    'peer_findings.c', 'peer_hardware.c', 'peer_quantities.c', 'peer_settings.c', 'peers.c',
+    'slow_hosts.c', 'statistics.c', 'trend.c'),
   c_args: '-fno-math-errno', dependencies: analysis_uses)
 analysis = declare_dependency(link_with: analysis_library, dependencies: analysis_uses)

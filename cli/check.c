@@ -114,7 +114,7 @@ static int run(const struct arguments *arguments, const struct config *config)
     CLEANUP(report_free) struct report report = {0};
     diagnose_busy_node(sampler_window(sampler), config, &report);
     if (arguments->json) {
-        print_json(json_of_report(&report, AUDIENCE_LOCAL));
+        print_json(json_of_node_report(&report, sampler_window(sampler), AUDIENCE_LOCAL));
     } else {
         struct terminal out = terminal_for(STDOUT_FILENO);
         view_check(&out, &report, &sampler_window(sampler)->after, arguments->verbose);

@@ -15,7 +15,7 @@ struct arguments {
     struct config_options config;
     const char *roots[2];
     const char *duration, *fail_on, *capture, *report, *scheduler, *since, *until;
-    const char *threshold;
+    const char *threshold, *expect;
     bool help, json, verbose, list, defaults, dry_run, force, keep_cache, once, csv, mpi;
     const char *action; /* the word after a command that has several, as in "hook prolog" */
     char **operands;    /* ends with NULL */
@@ -40,9 +40,9 @@ struct command {
     int (*enclose)(int argc, char **argv, int (*rest)(void *context), void *context);
 };
 
-extern const struct command command_capture, command_check, command_clean, command_config, command_correlate,
-    command_history, command_hook, command_push, command_explain, command_jobs, command_mark, command_metrics,
-    command_report, command_run;
+extern const struct command command_capture, command_check, command_clean, command_compare, command_config,
+    command_correlate, command_history, command_hook, command_push, command_explain, command_jobs,
+    command_mark, command_metrics, command_report, command_run;
 
 /* Prints one line on stderr, and returns EXIT_TROUBLE. */
 int fail(const char *format, ...) PRINTF_LIKE(1, 2);

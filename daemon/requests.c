@@ -160,7 +160,9 @@ static json_object *answer_end(const struct request *request)
     const struct marker *marker = markers_find(&request->daemon->cleaning.markers, request->job);
     if (!(marker && marker_same_run(marker, &entry->marker) && json_get_bool(request->message, "unmarked")))
         hooked_end(request->daemon, entry);
-    return report_of(request, entry);
+    json_object *reply = report_of(request, entry);
+    json_add_facts(reply, sampler_latest(request->daemon->sampler)); /* for the archive */
+    return reply;
 }
 
 static json_object *answer(struct request *request)

@@ -44,7 +44,8 @@ void routes_serve(const char *path, struct http_reply *reply, void *context)
     if (text_equal(path, "/metrics"))
         serve_metrics(daemon, reply);
     else if (text_equal(path, "/v1/status"))
-        serve_json(reply, json_of_report(&daemon->tracker.report, AUDIENCE_PUBLIC));
+        serve_json(reply, json_of_node_report(&daemon->tracker.report, sampler_window(daemon->sampler),
+                                              AUDIENCE_PUBLIC));
     else if (text_equal(path, "/v1/jobs"))
         serve_json(reply, job_book_list(&daemon->jobs, &daemon->config));
     else if (text_starts_with(path, "/v1/jobs/"))

@@ -81,9 +81,7 @@ json_object *json_of_job_report(const struct job_report *report, enum audience a
     if (value_known(job->inherited.numa_node))
         json_add_fields(json_add_object(inherited, "fullest_numa_node"), job, fullest_node_fields);
 
-    json_object *quantities = json_add_object(document, "quantities");
-    for (size_t i = 0; i < GAUGE_COUNT; i++)
-        json_add_rounded(quantities, gauges[i].name, job->quantities[i]);
+    json_add_quantities(document, job->quantities);
     json_add_marks(document, &report->marks, audience);
     if (report->mpi)
         json_add_mpi(document, report->mpi, audience);

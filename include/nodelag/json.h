@@ -12,6 +12,12 @@ enum audience {
 };
 
 json_object *json_of_report(const struct report *report, enum audience audience);
+/* With the node's quantities, hardware and settings. */
+json_object *json_of_node_report(const struct report *report, const struct window *window,
+                                 enum audience audience);
+void json_add_quantities(json_object *document, const double values[GAUGE_COUNT]);
+void json_add_facts(json_object *document, const struct sample *sample);
+
 json_object *json_of_job_report(const struct job_report *report, enum audience audience);
 void json_add_job_summary(json_object *list, const struct job_report *report);
 json_object *json_of_series(const struct sample *sample, const struct report *report);

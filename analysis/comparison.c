@@ -1,0 +1,225 @@
+/* Puts a comparison's steps in order, and sums them up. */
+#include "comparing.h"
+
+#include <nodelag/hostlist.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+/* With the source, so that "before" and "after" of one host can be told apart. */
+static void label_peers(struct comparison *comparison)
+{
+    CLEANUP(alloc_release) size_t *reports = alloc_zeroed((comparison->peer_count + 1) * sizeof *reports);
+    FOR_EACH_ITEM(struct peer, peer, comparison->peers, comparison->peer_count)
+        reports[names_add(&comparison->hosts, peer->host)]++;
+    FOR_EACH_ITEM(struct peer, peer, comparison->peers, comparison->peer_count)
+        peer->label = reports[names_add(&comparison->hosts, peer->host)] == 1
+                          ? peer->host
+                          : comparison_text(comparison, "%s (%s)", peer->host, peer->source);
+}
+
+static char *fold(struct peer *const *peers, size_t count, bool by_label)
+{
+    CLEANUP(alloc_release) const char **names = alloc_zeroed((count + 1) * sizeof(char *));
+    for (size_t i = 0; i < count; i++)
+        names[i] = by_label ? peers[i]->label : peers[i]->host;
+    struct buffer folded = {0};
+    buffer_add_text(&folded, "");
+    hostlist_fold(names, count, &folded);
+    return folded.data;
+}
+
+char *peers_fold(struct peer *const *peers, size_t count)
+{
+    return fold(peers, count, true);
+}
+
+static void name_set(struct comparison *comparison, struct peer_set *set)
+{
+    CLEANUP(alloc_release) char *folded = fold(set->peers, set->count, false);
+    set->hosts = comparison_keep(comparison, folded);
+}
+
+static int by_weight(const void *left, const void *right)
+{
+    const struct reason *one = left, *other = right;
+    if (one->weight != other->weight)
+        return one->weight > other->weight ? -1 : 1;
+    return strcmp(one->name, other->name);
+}
+
+static int by_score(const void *left, const void *right)
+{
+    const struct peer *one = *(struct peer *const *)left, *other = *(struct peer *const *)right;
+    return one->score != other->score ? (one->score > other->score ? -1 : 1)
+                                      : strverscmp(one->label, other->label);
+}
+
+/* The weightiest reason decides, and the others only break ties. */
+static void rank_outliers(struct comparison *comparison)
+{
+    FOR_EACH_ITEM(struct peer, peer, comparison->peers, comparison->peer_count) {
+        if (peer->reason_count > 1)
+            qsort(peer->reasons, peer->reason_count, sizeof *peer->reasons, by_weight);
+        bool points_at_node = false;
+        FOR_EACH_REASON(reason, peer)
+        {
+            if (reason->is_common)
+                continue;
+            peer->score += peer->score == 0 ? reason->weight : reason->weight / 20;
+            points_at_node |= reason->points_at_node;
+        }
+        if (peer->score > 0)
+            peer_set_add(&comparison->outliers, peer);
+        if (points_at_node && comparison->hosts.count > 1)
+            peer_set_add(&comparison->to_exclude, peer);
+        if (peer->verdict == VERDICT_UNKNOWN)
+            peer_set_add(&comparison->unchecked, peer);
+    }
+    if (comparison->outliers.count > 1)
+        qsort(comparison->outliers.peers, comparison->outliers.count, sizeof(struct peer *), by_score);
+}
+
+static bool has_like(const struct peer *peer, const struct reason *wanted)
+{
+    FOR_EACH_REASON(reason, peer)
+    if (!reason->is_common && reason->kind == wanted->kind && text_equal(reason->name, wanted->name) &&
+        reason->severity == wanted->severity && reason->value_text == wanted->value_text &&
+        reason->usual_text == wanted->usual_text)
+        return true;
+    return false;
+}
+
+static bool has_all_of(const struct peer *peer, const struct peer *other)
+{
+    FOR_EACH_REASON(reason, other)
+    if (!reason->is_common && !has_like(peer, reason))
+        return false;
+    return true;
+}
+
+bool peers_are_alike(const struct peer *left, const struct peer *right)
+{
+    return has_all_of(left, right) && has_all_of(right, left);
+}
+
+/* A scheduler says n001 where the kernel says n001.cluster, or the other way round. An address stays whole.
+ */
+static size_t add_short_name(struct names *names, const char *host)
+{
+    char name[HOSTLIST_NAME_SIZE];
+    size_t length = strspn(host, "0123456789.:") == strlen(host) ? strlen(host) : strcspn(host, ".");
+    text_format(name, sizeof name, "%.*s", (int)length, host);
+    return names_add(names, name);
+}
+
+static void add_host(const char *host, void *names)
+{
+    names_add(names, host);
+}
+
+/* Slurm's names for its nodes need not be their host names. Then its list is of no use. */
+static void expect_job_nodes(struct comparison *comparison)
+{
+    CLEANUP(names_free) struct names listed = {0}, short_names = {.ignores_case = true};
+    if (hostlist_expand(comparison->job_node_list, MOST_PEERS, add_host, &listed) < 0)
+        return;
+    for (size_t i = 0; i < listed.count; i++)
+        add_short_name(&short_names, listed.items[i]);
+    size_t count = short_names.count;
+    for (size_t i = 0; i < comparison->hosts.count; i++)
+        if (add_short_name(&short_names, comparison->hosts.items[i]) >= count)
+            return;
+    for (size_t i = 0; i < listed.count; i++)
+        comparison_expect(comparison, listed.items[i]);
+}
+
+static void find_missing(struct comparison *comparison)
+{
+    bool is_one_job = !comparison->is_of_several_jobs;
+    if (is_one_job && comparison->job_node_list)
+        expect_job_nodes(comparison);
+    CLEANUP(names_free) struct names seen = {.ignores_case = true};
+    for (size_t i = 0; i < comparison->hosts.count; i++)
+        add_short_name(&seen, comparison->hosts.items[i]);
+
+    CLEANUP(alloc_release)
+    const char **missing = alloc_zeroed((comparison->expected.count + 1) * sizeof(char *));
+    size_t count = 0;
+    for (size_t i = 0; i < comparison->expected.count; i++) {
+        size_t known = seen.count;
+        if (add_short_name(&seen, comparison->expected.items[i]) == known)
+            missing[count++] = comparison->expected.items[i];
+    }
+    CLEANUP(buffer_free) struct buffer folded = {0};
+    hostlist_fold(missing, count, &folded);
+    comparison->missing_hosts = comparison_keep(comparison, buffer_text(&folded));
+    comparison->missing_count =
+        value_max((double)count, is_one_job ? comparison->job_nodes - (double)comparison->hosts.count : 0);
+}
+
+static enum verdict verdict_of(const struct comparison *comparison)
+{
+    if (comparison->unchecked.count == comparison->peer_count)
+        return VERDICT_UNKNOWN;
+    enum verdict worst = comparison->outliers.count > 0 ? VERDICT_AT_RISK : VERDICT_CLEAN;
+    FOR_EACH_ITEM(const struct peer, peer, comparison->peers, comparison->peer_count)
+        if (peer->verdict != VERDICT_UNKNOWN && peer->verdict > worst)
+            worst = peer->verdict;
+    return worst;
+}
+
+void comparison_compute(struct comparison *comparison)
+{
+    struct peer_set all = {0};
+    FOR_EACH_ITEM(struct peer, peer, comparison->peers, comparison->peer_count)
+        peer_set_add(&all, peer);
+    label_peers(comparison);
+    compare_hardware(comparison);
+    compare_findings(comparison, &all);
+    for (size_t kind = 0; kind < comparison->kind_count; kind++) {
+        compare_settings(comparison, kind, &comparison->kinds[kind].members, FACT_CPUS);
+        compare_quantities(comparison, &comparison->kinds[kind].members);
+    }
+    /* Someone who gives just two wants their differences, even if the hardware is one of them. */
+    if (all.count == 2 && comparison->kind_count == 2)
+        compare_settings(comparison, 0, &all, FACT_KERNEL);
+    if (comparison->hosts.count == comparison->peer_count)
+        compare_mpi(comparison, &all);
+    free(all.peers);
+
+    rank_outliers(comparison);
+    find_missing(comparison);
+    comparison->verdict = verdict_of(comparison);
+    name_set(comparison, &comparison->outliers);
+    name_set(comparison, &comparison->unchecked);
+    name_set(comparison, &comparison->to_exclude);
+    FOR_EACH_ITEM(struct hardware_kind, kind, comparison->kinds, comparison->kind_count)
+        name_set(comparison, &kind->members);
+    FOR_EACH_ITEM(struct common_finding, common, comparison->common, comparison->common_count)
+        name_set(comparison, &common->members);
+    FOR_EACH_ITEM(struct split, split, comparison->splits, comparison->split_count)
+        name_set(comparison, &split->members);
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    FOR_EACH_ITEM(struct peer, peer, comparison->peers, comparison->peer_count)
+        free(peer->reasons);
+    FOR_EACH_ITEM(struct hardware_kind, kind, comparison->kinds, comparison->kind_count)
+        free(kind->members.peers);
+    FOR_EACH_ITEM(struct common_finding, common, comparison->common, comparison->common_count)
+        free(common->members.peers);
+    FOR_EACH_ITEM(struct split, split, comparison->splits, comparison->split_count)
+        free(split->members.peers);
+    free(comparison->peers);
+    free(comparison->kinds);
+    free(comparison->common);
+    free(comparison->splits);
+    free(comparison->outliers.peers);
+    free(comparison->unchecked.peers);
+    free(comparison->to_exclude.peers);
+    names_free(&comparison->hosts);
+    names_free(&comparison->expected);
+    names_free(&comparison->texts);
+    names_free(&comparison->skipped);
+}

@@ -1,0 +1,96 @@
+/* Tells a fault on all nodes from a fault on a few. */
+#include "comparing.h"
+
+#define COMMON_SHARE 0.75
+#define FEWEST_IN_A_KIND 4 /* for a fault to be that kind's, and not a few nodes' */
+#define MOST_CAUSES 256
+
+/* A cause is a finding's id with its severity. */
+struct cause {
+    const char *id;
+    enum severity severity;
+};
+
+static bool is_of(const struct reason *reason, struct cause cause)
+{
+    return reason->kind == REASON_FINDING && reason->name == cause.id && reason->severity == cause.severity;
+}
+
+static bool has(const struct peer *peer, struct cause cause)
+{
+    FOR_EACH_REASON(reason, peer)
+    if (is_of(reason, cause))
+        return true;
+    return false;
+}
+
+static size_t count_checked(const struct peer_set *peers)
+{
+    size_t count = 0;
+    FOR_EACH_IN_SET(peer, peers)
+    count += (*peer)->verdict != VERDICT_UNKNOWN;
+    return count;
+}
+
+static bool take_if_common(struct comparison *comparison, const struct peer_set *peers, struct cause cause,
+                           size_t fewest)
+{
+    size_t count = 0, checked = count_checked(peers);
+    FOR_EACH_IN_SET(peer, peers)
+    count += has(*peer, cause);
+    if (count < fewest || (double)count < COMMON_SHARE * (double)checked)
+        return false;
+
+    struct common_finding common = {.out_of = checked};
+    FOR_EACH_IN_SET(peer, peers)
+    {
+        if (has(*peer, cause))
+            peer_set_add(&common.members, *peer);
+        FOR_EACH_ITEM(struct reason, reason, (*peer)->reasons, (*peer)->reason_count) {
+            reason->is_common |= is_of(reason, cause);
+            if (is_of(reason, cause) && reason->weight > common.worst.weight)
+                common.worst = *reason;
+        }
+    }
+    comparison->common = alloc_grow(comparison->common, &comparison->common_capacity,
+                                    comparison->common_count + 1, sizeof common);
+    comparison->common[comparison->common_count++] = common;
+    return true;
+}
+
+static size_t list_causes(const struct peer_set *all, struct cause causes[MOST_CAUSES])
+{
+    size_t count = 0;
+    FOR_EACH_IN_SET(peer, all)
+    {
+        FOR_EACH_REASON(reason, *peer)
+        {
+            size_t i = 0;
+            while (i < count && !is_of(reason, causes[i]))
+                i++;
+            if (i == count && count < MOST_CAUSES)
+                causes[count++] = (struct cause){reason->name, reason->severity};
+        }
+    }
+    return count;
+}
+
+static int by_weight(const void *left, const void *right)
+{
+    const struct common_finding *one = left, *other = right;
+    return (one->worst.weight < other->worst.weight) - (one->worst.weight > other->worst.weight);
+}
+
+void compare_findings(struct comparison *comparison, const struct peer_set *all)
+{
+    struct cause causes[MOST_CAUSES];
+    size_t count = list_causes(all, causes);
+    FOR_EACH_ITEM(const struct cause, cause, causes, count) {
+        if (take_if_common(comparison, all, *cause, 2))
+            continue;
+        FOR_EACH_ITEM(const struct hardware_kind, kind, comparison->kinds, comparison->kind_count)
+            take_if_common(comparison, &kind->members, *cause, FEWEST_IN_A_KIND);
+    }
+    if (comparison->common_count > 1)
+        qsort(comparison->common, comparison->common_count, sizeof *comparison->common, by_weight);
+}

@@ -1,0 +1,186 @@
+/* Finds the nodes whose measurements stand out from those of like nodes. */
+#include "comparing.h"
+
+#include <nodelag/statistics.h>
+#include <nodelag/text.h>
+
+/* Among 10,000 nodes and 17 quantities, normal scatter goes this far in one comparison of 6,000. */
+#define LEAST_DEVIATIONS 6
+#define FEWEST_FOR_SCATTER 4
+#define LEAST_WAIT_GAP 0.1
+
+/*
+ * Values are compared as log(value + offset). The offset is an amount that does not matter, so a node is not
+ * named for having ten times next to nothing.
+ */
+static const struct rule {
+    const char *name;
+    double offset, least_factor;
+    bool is_level; /* it varies with what a node is asked to do, so only a rare value stands out */
+} rules[] = {
+    {"run_delay_ratio", 0.02, 2},
+    {"cpu_pressure_ratio", 0.05, 2},
+    {"cpu_steal_ratio", 0.03, 2},
+    {"cpu_clock_hertz", 0, 1.05},
+    {"memory_pressure_ratio", 0.03, 2},
+    {"io_pressure_ratio", 0.1, 2, true},
+    {"numa_misses_per_second", 2000, 2},
+    {"reclaim_stalls_per_second", 5, 2},
+    {"tcp_stalls_per_second", 0.5, 2},
+    {"nic_losses_per_second", 5, 2},
+    {"rdma_errors_per_second", 0.5, 2},
+    {"cpu_busy_ratio", 0.25, 2, true},
+    {"memory_free_bytes", GIB, 4, true},
+    {"numa_least_free_bytes", GIB, 4, true},
+    {"tmpfs_bytes", 2 * GIB, 2, true},
+    {"unused_dentries", 5e6, 2, true},
+    {"job_seconds", 1, 1.1},
+};
+
+const char *measure_name(size_t measure)
+{
+    return measure < GAUGE_COUNT ? gauges[measure].name : "job_seconds";
+}
+
+const char *measure_title(size_t measure)
+{
+    return measure < GAUGE_COUNT ? gauges[measure].title : "Run time";
+}
+
+struct quantity measure_format(size_t measure, double value)
+{
+    return measure < GAUGE_COUNT ? gauge_format(&gauges[measure], value) : units_seconds(value);
+}
+
+static size_t measure_named(const char *name)
+{
+    const struct gauge *gauge = gauge_named(name);
+    return gauge ? (size_t)(gauge - gauges) : MEASURE_SECONDS;
+}
+
+struct yardstick {
+    double usual, scatter;
+};
+
+/*
+ * For values of which more is worse. The scatter is taken on the bad side too, where the tail is long, but
+ * not so far out that the outliers would set it. Of two values the better is the usual. It overwrites
+ * `values`.
+ */
+static struct yardstick yardstick_of(double *values, size_t count, bool is_level)
+{
+    double usual = statistics_quantile(values, count, count == 2 ? 0 : 0.5);
+    if (count < FEWEST_FOR_SCATTER)
+        return (struct yardstick){usual, 0};
+    double tail = is_level && count >= 40 ? (statistics_quantile(values, count, 0.95) - usual) / 1.645
+                  : count >= 8            ? (statistics_quantile(values, count, 0.75) - usual) / 0.674
+                                          : 0;
+    return (struct yardstick){usual, value_max(tail, statistics_spread(values, count, usual))};
+}
+
+/* An idle CPU's clock says nothing, and neither do the readings of a node that could not be checked. */
+static double value_of(const struct peer *peer, size_t measure, size_t busy)
+{
+    bool is_clock = measure < GAUGE_COUNT && gauges[measure].unit == GAUGE_HERTZ;
+    if (peer->verdict == VERDICT_UNKNOWN ||
+        (is_clock && (peer->measures[busy] < 0.5 || peer->measures[measure] == 0)))
+        return ABSENT;
+    return peer->measures[measure];
+}
+
+static void single_out(struct comparison *comparison, struct peer *peer, const struct rule *rule,
+                       double usual)
+{
+    size_t measure = measure_named(rule->name);
+    peer_add_reason(
+        peer,
+        &(struct reason){
+            .kind = REASON_QUANTITY,
+            .name = rule->name,
+            .summary = comparison_text(comparison, "%s: %s, against %s on its peers", measure_title(measure),
+                                       measure_format(measure, peer->measures[measure]).text,
+                                       measure_format(measure, usual).text),
+            .weight = WEIGHT_OF_QUANTITY * ((rule->is_level ? 0.4 : 1) * (2 - 1 / peer->deviations[measure])),
+            .points_at_node = !rule->is_level,
+            .value = peer->measures[measure],
+            .usual = usual,
+        });
+}
+
+static void apply(struct comparison *comparison, const struct peer_set *peers, const struct rule *rule,
+                  double *values)
+{
+    size_t measure = measure_named(rule->name), busy = measure_named("cpu_busy_ratio"), count = 0;
+    double sign = measure < GAUGE_COUNT && gauges[measure].low_is_bad ? -1 : 1;
+    FOR_EACH_IN_SET(peer, peers)
+    if (value_known(values[count] = sign * log(value_of(*peer, measure, busy) + rule->offset)))
+        count++;
+    if (count < 2)
+        return;
+    struct yardstick yardstick = yardstick_of(values, count, rule->is_level);
+    /* Without a scatter to go by, a slight difference must be twice as large. */
+    double least = log(rule->least_factor) * (count < FEWEST_FOR_SCATTER && rule->least_factor < 2 ? 2 : 1);
+    double bar = value_max(least, LEAST_DEVIATIONS * yardstick.scatter), apart = 0;
+    FOR_EACH_IN_SET(peer, peers)
+    {
+        double value = sign * log(value_of(*peer, measure, busy) + rule->offset);
+        (*peer)->deviations[measure] = (value - yardstick.usual) / bar;
+        apart += (*peer)->deviations[measure] >= 1;
+    }
+    if (rule->is_level && apart > value_max(1, 0.05 * (double)count))
+        return;
+    double usual = exp(sign * yardstick.usual) - rule->offset;
+    FOR_EACH_IN_SET(peer, peers)
+    if ((*peer)->deviations[measure] >= 1)
+        single_out(comparison, *peer, rule, usual > rule->offset * 1e-9 ? usual : 0);
+}
+
+void compare_quantities(struct comparison *comparison, const struct peer_set *peers)
+{
+    CLEANUP(alloc_release) double *values = alloc_zeroed((peers->count + 1) * sizeof *values);
+    FOR_EACH_ITEM(const struct rule, rule, rules, ARRAY_LENGTH(rules))
+        apply(comparison, peers, rule, values);
+}
+
+static void name_as_waited_for(struct comparison *comparison, struct peer *peer, double usual_share)
+{
+    bool is_explained = false;
+    FOR_EACH_REASON(reason, peer)
+    is_explained |= !reason->is_common && reason->points_at_node;
+    double gap = usual_share - peer->mpi_wait_share;
+    peer_add_reason(
+        peer,
+        &(struct reason){
+            .kind = REASON_MPI,
+            .name = "waited_for",
+            .summary = comparison_text(
+                comparison,
+                "The other nodes waited %s for its rank %s, which waited in MPI for %s of its time against "
+                "their %s%s",
+                SECONDS(gap * peer->mpi_wall_seconds), COUNT(peer->mpi_rank), PERCENT(peer->mpi_wait_share),
+                PERCENT(usual_share),
+                is_explained
+                    ? ""
+                    : ". Nothing else sets this node apart, so look at how the program divides its work"),
+            .weight = WEIGHT_OF_MPI * (1 + gap / 2),
+            .value = peer->mpi_wait_share,
+            .usual = usual_share,
+        });
+}
+
+/* The node that the others wait for has the rank that never has to wait. */
+void compare_mpi(struct comparison *comparison, const struct peer_set *peers)
+{
+    CLEANUP(alloc_release) double *values = alloc_zeroed((peers->count + 1) * sizeof *values);
+    size_t count = 0;
+    FOR_EACH_IN_SET(peer, peers)
+    if (value_known(values[count] = -(*peer)->mpi_wait_share))
+        count++;
+    if (count < 2)
+        return;
+    struct yardstick yardstick = yardstick_of(values, count, false);
+    double bar = value_max(LEAST_WAIT_GAP, LEAST_DEVIATIONS * yardstick.scatter);
+    FOR_EACH_IN_SET(peer, peers)
+    if (-(*peer)->mpi_wait_share - yardstick.usual >= bar)
+        name_as_waited_for(comparison, *peer, -yardstick.usual);
+}

@@ -1,0 +1,35 @@
+/* What a report says of the node itself, for `nodelag compare` to set beside other nodes. */
+#include <nodelag/json.h>
+
+#include <nodelag/facts.h>
+
+void json_add_quantities(json_object *document, const double values[GAUGE_COUNT])
+{
+    json_object *quantities = json_add_object(document, "quantities");
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        json_add_rounded(quantities, gauges[i].name, values[i]);
+}
+
+void json_add_facts(json_object *document, const struct sample *sample)
+{
+    struct fact_value values[FACT_COUNT];
+    facts_read(sample, values);
+    for (enum fact_id id = 0; id < FACT_COUNT; id++) {
+        json_object *section = json_get(document, fact_section(id), json_type_object);
+        section = section ? section : json_add_object(document, fact_section(id));
+        if (values[id].text[0])
+            json_add_text(section, facts[id].name, values[id].text);
+        json_add_number(section, facts[id].name, values[id].number);
+    }
+}
+
+json_object *json_of_node_report(const struct report *report, const struct window *window,
+                                 enum audience audience)
+{
+    json_object *document = json_of_report(report, audience);
+    double values[GAUGE_COUNT];
+    gauges_read(window, values);
+    json_add_quantities(document, values);
+    json_add_facts(document, &window->after);
+    return document;
+}
