@@ -11,7 +11,7 @@
 
 /* A small table can never reach the usual level. A host that is hardly ever normal needs only this. */
 #define PERSISTENT_SHARE 0.75
-#define PERSISTENT_LEVEL 0.5
+#define PERSISTENT_LEVEL 0.25
 /* A partner is as good an explanation unless chance is this many times likelier for it. */
 #define RIVAL_FACTOR 2
 /* Bounds the time. A table with more culprits than this is not about single hosts. */

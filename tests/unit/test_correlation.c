@@ -190,8 +190,6 @@ static struct tally tally_of_200(struct cluster cluster)
         tally.culprits_found += right;
         tally.tables_with_a_wrong_host += right < s.result.slow_host_count;
     }
-    print_message("%u wrong tables, %u of %u found\n", tally.tables_with_a_wrong_host, tally.culprits_found,
-                  200 * cluster.culprits);
     return tally;
 }
 

@@ -152,7 +152,6 @@ TEST(noise_is_claimed_one_time_in_twenty)
             add_noisy(&s, job, random_below(&seed, 4) == 0, job % 3, &seed);
         claims += finish(&s) == FACTORS_FOUND;
     }
-    print_message("%u claims\n", claims);
     assert_in_range(claims, 5, 26);
 }
 
