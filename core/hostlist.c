@@ -124,10 +124,11 @@ int hostlist_expand(const char *list, size_t limit, hostlist_visit *visit, void 
 {
     struct pattern pattern;
     double count = 0;
-    for (const char *cursor = list; find_pattern(&cursor); count += pattern.host_count) {
+    for (const char *cursor = list; find_pattern(&cursor);) {
         int status = take_pattern(&cursor, &pattern);
         if (status < 0)
             return status;
+        count += pattern.host_count;
     }
     if (count > (double)limit)
         return -E2BIG;

@@ -65,12 +65,6 @@ static int pick_cells(struct reading *reading, const struct sheet_row *row, cons
     /* sacct does not escape a bar in a job's name. */
     if (headings->delimiter == '|' && name != NO_COLUMN && row->count > headings->cell_count)
         surplus = row->count - headings->cell_count;
-    for (size_t i = headings->cell_count + surplus; i < row->count; i++)
-        if (row->cells[i][0])
-            return input_refuse(reading->error, row->line,
-                                "it has %zu cells, and the headings have %zu; put a cell in quotes if it "
-                                "holds the delimiter",
-                                row->count, headings->cell_count);
 
     for (size_t column = 0; column < COLUMN_COUNT; column++) {
         size_t place = headings->places[column];
@@ -82,6 +76,12 @@ static int pick_cells(struct reading *reading, const struct sheet_row *row, cons
             buffer_printf(&reading->job_name, "%s%s", i ? "|" : "", row->cells[name + i]);
         cells[COLUMN_GROUP] = buffer_text(&reading->job_name);
     }
+    for (size_t i = headings->cell_count + surplus; i < row->count; i++)
+        if (row->cells[i][0])
+            return input_refuse(reading->error, row->line,
+                                "it has %zu cells, and the headings have %zu; put a cell in quotes if it "
+                                "holds the delimiter",
+                                row->count, headings->cell_count);
     return 0;
 }
 

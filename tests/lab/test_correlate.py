@@ -15,7 +15,7 @@ from fault_lab.staging import cpu
 from prerequisites import require
 
 # Just long enough for a verdict. Each run stops at the limit and is timed by its rate, as in the scoreboard.
-BRIEF = replace(workloads.ONE_RANK, work={**workloads.ONE_RANK.work, "limit_ms": 900})
+BRIEF = replace(workloads.ONE_RANK, work={**workloads.ONE_RANK.work, "steps": 100_000, "limit_ms": 1100})
 HEALTHY = Scenario("healthy", (), Place.HOST, BRIEF, ())
 HOG = Scenario("hog", (STRAY,), Place.HOST, BRIEF, (cpu.hog(),))
 SHUFFLES = 200
@@ -30,7 +30,7 @@ def runs(nodelag_release, tmp_path_factory):
     with Lab(nodelag_release) as lab:
         for job, scenario in enumerate(random.Random(1).sample([HEALTHY] * 20 + [HOG] * 10, 30)):
             run = lab.run(scenario, seed=None)
-            seconds.append(run.measurement.step_seconds * BRIEF.work["steps"])
+            seconds.append(run.measurement.step_seconds * workloads.ONE_RANK.work["steps"])
             (folder / f"{job}.json").write_text(json.dumps(run.report))
     return folder, seconds
 
@@ -46,7 +46,7 @@ def test_the_staged_fault_is_the_first_factor(nodelag_release, runs):
     result = correlate(nodelag_release, *runs)
     assert result["reported_runs"] == 30
     assert [factor["name"] for factor in result["factors"][:1]] == [STRAY], result
-    assert result["factors"][0]["time_ratio"] > 1.5
+    assert result["factors"][0]["runs"] == 30 and result["factors"][0]["time_ratio"] > 1.5
 
 
 def test_shuffled_times_seldom_have_a_factor(nodelag_release, runs):
