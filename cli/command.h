@@ -15,7 +15,7 @@ struct arguments {
     struct config_options config;
     const char *roots[2];
     const char *duration, *fail_on, *capture, *report, *scheduler, *since, *until;
-    const char *threshold, *expect;
+    const char *threshold, *expect, *linger;
     bool help, json, verbose, list, defaults, dry_run, force, keep_cache, once, csv, mpi;
     const char *action; /* the word after a command that has several, as in "hook prolog" */
     char **operands;    /* ends with NULL */

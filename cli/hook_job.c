@@ -1,6 +1,7 @@
 /* The prolog and the epilog. */
 #include "hook.h"
 
+#include "archive.h"
 #include "cleaner_call.h"
 #include <nodelag/clean_log.h>
 #include <nodelag/clock.h>
@@ -118,6 +119,20 @@ int hook_prolog(const struct hook *hook)
     return reply ? 0 : fail("%s", failure.text);
 }
 
+static void archive_job(const struct visit *visit, json_object *report)
+{
+    if (!visit->hook->config->values[CONFIG_ARCHIVE].text[0])
+        return;
+    json_object *job = json_get(report, "job", json_type_object);
+    double owner =
+        value_or(visit->marker.uid, json_get_number(json_get(job, "private", json_type_object), "uid"));
+    json_add_node_list(report, scheduler_node_list());
+    if (owner >= 0 && owner < UINT32_MAX)
+        archive_save(visit->hook->config, report, (uid_t)owner, 0);
+    else
+        fail("job %s is not archived, since its owner is not known", visit->marker.job);
+}
+
 int hook_epilog(const struct hook *hook)
 {
     CLEANUP(visit_close) struct visit visit;
@@ -135,6 +150,8 @@ int hook_epilog(const struct hook *hook)
     CLEANUP(json_release) json_object *reply = hook_ask(hook, question, &failure);
     if (!reply && !failure.was_refused)
         fail("%s", failure.text);
+    if (reply)
+        archive_job(&visit, reply);
     if (may_clean(&visit))
         clean(&visit);
     if (reply && hook->call.adapter->epilog_reaches_job)

@@ -3,8 +3,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <nodelag/clock.h>
 #include <nodelag/files.h>
+#include <nodelag/lineage.h>
 #include <nodelag/text.h>
 #include <signal.h>
 #include <stdio.h>
@@ -15,7 +17,10 @@
 
 #define PARENT "/dev/shm"
 #define PREFIX "nodelag-run-"
+#define SHARED_PREFIX "nodelag-ranks-"
 #define MARKS "marks"
+#define SPEAKER "marking"
+#define SETTLED_SECONDS 60 /* a shared folder is not watched yet while its first wrapper starts */
 #define MOST_ANCESTORS 256
 
 struct meeting meeting_make(void)
@@ -29,9 +34,9 @@ struct meeting meeting_make(void)
     return meeting;
 }
 
-static int supervisor_of(const char *name)
+static int number_after(const char *prefix, const char *name)
 {
-    long pid = text_starts_with(name, PREFIX) ? strtol(name + strlen(PREFIX), NULL, 10) : 0;
+    long pid = text_starts_with(name, prefix) ? strtol(name + strlen(prefix), NULL, 10) : 0;
     return pid > 0 && pid <= INT32_MAX ? (int)pid : 0;
 }
 
@@ -43,6 +48,14 @@ static int open_own(int parent, const char *name)
     if (fd >= 0 && (fstat(fd, &status) < 0 || status.st_uid != geteuid()))
         fd_release(&fd);
     return fd;
+}
+
+int meeting_join(struct meeting *meeting, unsigned long key)
+{
+    *meeting = (struct meeting){.folder = -1, .marks = -1};
+    text_format(meeting->path, sizeof meeting->path, PARENT "/" SHARED_PREFIX "%u-%08lx", geteuid(), key);
+    mkdir(meeting->path, 0700);
+    return open_own(AT_FDCWD, meeting->path);
 }
 
 static bool is_watched(int folder)
@@ -57,8 +70,13 @@ static void remove_file(const char *name, void *folder)
 
 static void remove_if_left(const char *name, void *parent)
 {
-    int supervisor = supervisor_of(name);
-    if (!supervisor || kill(supervisor, 0) == 0)
+    int supervisor = number_after(PREFIX, name);
+    struct stat status;
+    bool may_be_left = text_starts_with(name, SHARED_PREFIX)
+                           ? fstatat(*(int *)parent, name, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+                                 status.st_mtime < time(NULL) - SETTLED_SECONDS
+                           : supervisor && kill(supervisor, 0) < 0;
+    if (!may_be_left)
         return;
     CLEANUP(fd_release) int folder = open_own(*(int *)parent, name);
     if (folder < 0 || is_watched(folder))
@@ -73,14 +91,20 @@ void meeting_open(struct meeting *meeting)
     if (meeting->folder < 0)
         return;
     flock(meeting->folder, LOCK_EX | LOCK_NB);
-    meeting->marks = openat(meeting->folder, MARKS, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    meeting->marks = openat(meeting->folder, MARKS, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
     CLEANUP(fd_release) int parent = open(PARENT, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     files_list(parent, remove_if_left, &parent);
 }
 
+static void remove_unless_wrapper(const char *name, void *folder)
+{
+    if (!text_starts_with(name, MEETING_WRAPPER))
+        remove_file(name, folder);
+}
+
 void meeting_remove(struct meeting *meeting)
 {
-    files_list(meeting->folder, remove_file, &meeting->folder);
+    files_list(meeting->folder, remove_unless_wrapper, &meeting->folder);
     rmdir(meeting->path);
     fd_release(&meeting->folder);
     fd_release(&meeting->marks);
@@ -106,44 +130,68 @@ bool meeting_take_mark(struct meeting *meeting, int64_t until_ns, struct mark *m
     return true;
 }
 
-static int parent_of(int pid)
-{
-    char path[32], line[256];
-    text_format(path, sizeof path, "/proc/%d/stat", pid);
-    files_read_start(path, line, sizeof line);
-    const char *name_end = strrchr(line, ')');
-    return name_end && strlen(name_end) > strlen(") S ") ? (int)strtol(name_end + strlen(") S "), NULL, 10)
-                                                         : 0;
-}
-
 struct errand {
     const struct mark *mark;
     int parent;
     int ancestors[MOST_ANCESTORS];
     size_t ancestor_count;
+    char wrapper[NAME_MAX + 1]; /* ours, in a shared folder */
     bool is_done;
 };
+
+static bool is_ancestor(const struct errand *errand, int pid)
+{
+    FOR_EACH_ITEM(const int, ancestor, errand->ancestors, errand->ancestor_count)
+        if (*ancestor == pid)
+            return true;
+    return false;
+}
+
+static void note_if_ancestor(const char *name, void *context)
+{
+    struct errand *errand = context;
+    if (is_ancestor(errand, number_after(MEETING_WRAPPER, name)))
+        text_copy(errand->wrapper, sizeof errand->wrapper, name);
+}
+
+/* If every rank marks, an iteration would count once for each. So the first to mark speaks for the node. */
+static bool speaks_for_node(int folder, const char *wrapper)
+{
+    char speaker[NAME_MAX + 1] = "";
+    return symlinkat(wrapper, folder, SPEAKER) == 0 ||
+           (readlinkat(folder, SPEAKER, speaker, NAME_MAX) > 0 && text_equal(speaker, wrapper));
+}
 
 static void leave_if_ancestor(const char *name, void *context)
 {
     struct errand *errand = context;
-    int supervisor = supervisor_of(name);
-    FOR_EACH_ITEM(const int, ancestor, errand->ancestors, errand->ancestor_count) {
-        CLEANUP(fd_release) int folder = *ancestor == supervisor ? open_own(errand->parent, name) : -1;
-        if (folder < 0 || !is_watched(folder))
-            continue;
-        CLEANUP(fd_release)
-        int fd = openat(folder, MARKS, O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
-        errand->is_done |= write(fd, errand->mark, sizeof *errand->mark) == sizeof *errand->mark;
+    bool is_shared = text_starts_with(name, SHARED_PREFIX);
+    CLEANUP(fd_release)
+    int folder =
+        is_shared || is_ancestor(errand, number_after(PREFIX, name)) ? open_own(errand->parent, name) : -1;
+    /* A rank that lost the election may be ahead of the winner's watcher. */
+    if (folder < 0 || !(is_shared || is_watched(folder)))
+        return;
+    if (is_shared) {
+        errand->wrapper[0] = '\0';
+        files_list(folder, note_if_ancestor, errand);
+        if (!errand->wrapper[0] || !speaks_for_node(folder, errand->wrapper)) {
+            errand->is_done |= errand->wrapper[0];
+            return;
+        }
     }
+    CLEANUP(fd_release)
+    int fd = openat(folder, MARKS, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0600);
+    errand->is_done |= write(fd, errand->mark, sizeof *errand->mark) == sizeof *errand->mark;
 }
 
 bool meeting_leave_mark(const struct mark *mark)
 {
     CLEANUP(fd_release) int parent = open(PARENT, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct errand errand = {.mark = mark, .parent = parent};
-    for (int pid = getppid(); pid > 0 && errand.ancestor_count < MOST_ANCESTORS; pid = parent_of(pid))
-        errand.ancestors[errand.ancestor_count++] = pid;
+    FOR_EACH_ANCESTOR(ancestor)
+    if (errand.ancestor_count < MOST_ANCESTORS)
+        errand.ancestors[errand.ancestor_count++] = ancestor.pid;
     files_list(parent, leave_if_ancestor, &errand);
     return errand.is_done;
 }

@@ -7,6 +7,8 @@
 #include <nodelag/marks.h>
 #include <stdint.h>
 
+#define MEETING_WRAPPER "wrapper-" /* then its pid: a file for each wrapper that shares the folder */
+
 struct meeting {
     char path[64]; /* empty if there is none */
     int error;     /* why not */
@@ -15,6 +17,9 @@ struct meeting {
 
 /* For the supervisor, before it forks. */
 struct meeting meeting_make(void);
+
+/* Instead, for the wrappers that share `key`. Returns a descriptor of the folder, or a negative number. */
+int meeting_join(struct meeting *meeting, unsigned long key);
 
 /* For the watcher. Opening also clears away the folders of this user's runs that were killed. */
 void meeting_open(struct meeting *meeting);

@@ -1,24 +1,26 @@
-/* nodelag report: the daemon's verdict on one job. */
+/* nodelag report: the verdict on one job, from the daemon or the archive. */
+#include "archive.h"
 #include "ask.h"
 #include "command.h"
 
+#include <errno.h>
+#include <nodelag/clock.h>
+#include <nodelag/comparison_output.h>
 #include <nodelag/membership.h>
+#include <nodelag/text.h>
 #include <nodelag/views.h>
 #include <unistd.h>
 
-static int run(const struct arguments *arguments, const struct config *config)
-{
-    CLEANUP(json_release)
-    json_object *reply =
-        ask_daemon(config, "report", arguments->operands[0] ? arguments->operands[0] : scheduler_job_id());
-    CLEANUP(job_report_free) struct job_report report = {0};
-    if (!reply)
-        return EXIT_TROUBLE;
-    if (json_read_job_report(reply, config->detectors, &report) < 0)
-        return fail("nodelagd's answer is not a job's report");
+#define PATIENCE_NS (5 * NS_PER_SECOND)
 
+static int show_one_node(const struct arguments *arguments, const struct config *config,
+                         json_object *document)
+{
+    CLEANUP(job_report_free) struct job_report report = {0};
+    if (json_read_job_report(document, config->detectors, &report) < 0)
+        return fail("this is not a job's report, or is from a newer nodelag");
     if (arguments->json) {
-        print_json(json_object_get(reply));
+        print_json(json_object_get(document));
     } else {
         struct terminal out = terminal_for(STDOUT_FILENO);
         view_job_report(&out, &report, arguments->verbose);
@@ -27,11 +29,59 @@ static int run(const struct arguments *arguments, const struct config *config)
     return 0;
 }
 
+static int show_archived(const struct arguments *arguments, const struct config *config,
+                         const struct archived_job *archived)
+{
+    if (archived->nodes.peer_count == 1 && archived->nodes.missing_count == 0)
+        return show_one_node(arguments, config, archived->merged);
+    if (arguments->json) {
+        print_json(json_object_get(archived->merged));
+    } else {
+        struct terminal out = terminal_for(STDOUT_FILENO);
+        view_comparison(&out, &archived->nodes, arguments->verbose);
+        print_text(&out);
+    }
+    return 0;
+}
+
+/* While a job runs here, the daemon knows more than the archive, and waits for no file server. */
+static int report_with_archive(const struct arguments *arguments, const struct config *config,
+                               const char *job)
+{
+    struct ask_failure failure;
+    CLEANUP(json_release) json_object *question = ask_question("report", job);
+    CLEANUP(json_release)
+    json_object *reply = ask_until(config, question, clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS, &failure);
+    if (json_get_bool(json_get(reply, "job", json_type_object), "running"))
+        return show_one_node(arguments, config, reply);
+
+    CLEANUP(archived_job_free) struct archived_job archived = {0};
+    int status = archived_job_read(&archived, config, job);
+    if (status == 0)
+        return show_archived(arguments, config, &archived);
+    if (reply)
+        return show_one_node(arguments, config, reply);
+    if (status == -ENOENT)
+        fail("the archive %s has no job %s, and %s", text_escaped(config->values[CONFIG_ARCHIVE].text).text,
+             text_escaped(job).text, failure.text);
+    return EXIT_TROUBLE;
+}
+
+static int run(const struct arguments *arguments, const struct config *config)
+{
+    const char *job = arguments->operands[0] ? arguments->operands[0] : scheduler_job_id();
+    if (job && config->values[CONFIG_ARCHIVE].text[0])
+        return report_with_archive(arguments, config, job);
+    CLEANUP(json_release) json_object *reply = ask_daemon(config, "report", job);
+    return reply ? show_one_node(arguments, config, reply) : EXIT_TROUBLE;
+}
+
 const struct command command_report = {
     .name = "report",
     .synopsis = "[JOB]",
-    .summary = "Show the daemon's verdict on a job",
-    .details = "Without JOB it is the job that you are in, or else your latest. Only a job's owner and root "
+    .summary = "Show the verdict on a job",
+    .details = "It comes from the daemon or, with [jobs] archive, from all of the job's nodes. Without JOB "
+               "it is the job that you are in, or else your latest. Only a job's owner and root "
                "may read its report. The exit status is 0 whatever the verdict, so it is safe as a job "
                "script's last line.",
     .options =

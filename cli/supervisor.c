@@ -26,13 +26,13 @@ struct original_signals {
 };
 
 /* A pipe's other end must see it close when the command closes it. Only stderr is ours to keep. */
-static void let_go_of_descriptors(int link_fd, int signal_fd, int other_fd)
+static void let_go_of_descriptors(int link_fd, int signal_fd, const int others[2])
 {
     /* These two even where /proc cannot be listed. */
     for (int fd = STDIN_FILENO; fd <= STDOUT_FILENO; fd++)
-        if (fd != other_fd)
+        if (fd != others[0] && fd != others[1])
             close(fd);
-    files_close_others(STDERR_FILENO + 1, (const int[]){link_fd, signal_fd, other_fd}, 3);
+    files_close_others(STDERR_FILENO + 1, (const int[]){link_fd, signal_fd, others[0], others[1]}, 4);
     files_fill_standard();
 }
 
@@ -53,7 +53,7 @@ static int open_signals(void)
     return above_standard(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
-static void start_watcher(struct relay *relay, watcher_main *watcher, void *context, int watcher_fd)
+static void start_watcher(struct relay *relay, const struct watcher_plan *plan)
 {
     int ends[2], supervisor = getpid();
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -70,8 +70,8 @@ static void start_watcher(struct relay *relay, watcher_main *watcher, void *cont
     /* Under another name, so that `pkill nodelag` is not taken for a signal to the whole job. */
     prctl(PR_SET_NAME, "lag-watcher");
     fd_release(&relay->witness_fd);
-    let_go_of_descriptors(theirs, relay->signal_fd, watcher_fd);
-    watcher(&(struct watcher_link){theirs, relay->signal_fd, supervisor}, context);
+    let_go_of_descriptors(theirs, relay->signal_fd, plan->fds);
+    plan->main(&(struct watcher_link){theirs, relay->signal_fd, supervisor}, plan->context);
     exit(EXIT_SUCCESS);
 }
 
@@ -98,10 +98,8 @@ enum watcher_event watcher_wait(struct watcher_link *link, int64_t until_boottim
     }
 }
 
-static void __attribute__((noreturn)) become_command(char **command, const struct original_signals *signals)
+void become_command(char **command)
 {
-    sigaction(SIGCHLD, &signals->child_action, NULL);
-    sigprocmask(SIG_SETMASK, &signals->mask, NULL);
     execvp(command[0], command);
     int error = errno;
     fail("cannot run %s: %s", text_escaped(command[0]).text, strerror(error));
@@ -127,12 +125,35 @@ static int fork_behind_gate(int *gate)
     return child;
 }
 
+static bool is_asked_to_end(int signal_fd)
+{
+    struct signalfd_siginfo signal;
+    while (read(signal_fd, &signal, sizeof signal) == sizeof signal)
+        if (signal.ssi_signo == SIGTERM || signal.ssi_signo == SIGINT || signal.ssi_signo == SIGHUP ||
+            signal.ssi_signo == SIGQUIT)
+            return true;
+    return false;
+}
+
+static void let_watcher_linger(struct relay *relay, int64_t linger_ns)
+{
+    int64_t until_ns = clock_ns(CLOCK_MONOTONIC) + linger_ns;
+    while (relay->witness_fd >= 0 && clock_ms_until(until_ns) > 0 && !is_asked_to_end(relay->signal_fd)) {
+        poll((struct pollfd[]){{relay->witness_fd, POLLIN}, {relay->signal_fd, POLLIN}}, 2,
+             clock_ms_until(until_ns));
+        relay_hear_witness(relay, 0);
+    }
+    shutdown(relay->witness_fd, SHUT_WR);
+}
+
 /* The watcher's end of the link closes when it exits. */
-static void await_report(struct relay *relay, int wait_status)
+static void await_report(struct relay *relay, int wait_status, int64_t linger_ns)
 {
     bool is_told = send(relay->witness_fd, &wait_status, sizeof wait_status, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
     if (relay->watcher > 0)
         kill(relay->watcher, SIGCONT);
+    /* A launcher must hear of a failure at once, since the other ranks may be waiting for this one. */
+    let_watcher_linger(relay, is_told && wait_status == 0 ? linger_ns : 0);
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + REPORT_PATIENCE_NS;
     for (int64_t left_ns;
          is_told && relay->witness_fd >= 0 && (left_ns = deadline_ns - clock_ns(CLOCK_MONOTONIC)) > 0;)
@@ -156,7 +177,7 @@ static int end_like(int wait_status)
     return 128 + WTERMSIG(wait_status); /* PID 1 of a container cannot die of its own signal */
 }
 
-int supervise(char **command, watcher_main *watcher, void *context, int watcher_fd)
+int supervise(char **command, const struct watcher_plan *plan)
 {
     struct original_signals signals;
     sigset_t all;
@@ -169,7 +190,7 @@ int supervise(char **command, watcher_main *watcher, void *context, int watcher_
     if (relay.signal_fd >= 0) {
         /* A process whose parent ends comes to us, and so stays a descendant. */
         prctl(PR_SET_CHILD_SUBREAPER, 1);
-        start_watcher(&relay, watcher, context, watcher_fd);
+        start_watcher(&relay, plan);
         relay_hear_witness(&relay, START_PATIENCE_MS);
         relay.command = fork_behind_gate(&gate);
     }
@@ -179,13 +200,16 @@ int supervise(char **command, watcher_main *watcher, void *context, int watcher_
             kill(relay.watcher, SIGKILL);
         prctl(PR_SET_CHILD_SUBREAPER, 0);
     }
-    if (relay.command <= 0)
-        become_command(command, &signals);
+    if (relay.command <= 0) {
+        sigaction(SIGCHLD, &signals.child_action, NULL);
+        sigprocmask(SIG_SETMASK, &signals.mask, NULL);
+        become_command(command);
+    }
 
     relay_pass_early_signals(&relay);
     fd_release(&gate);
-    let_go_of_descriptors(relay.witness_fd, relay.signal_fd, -1);
+    let_go_of_descriptors(relay.witness_fd, relay.signal_fd, (const int[]){-1, -1});
     int wait_status = relay_until_command_ends(&relay);
-    await_report(&relay, wait_status);
+    await_report(&relay, wait_status, plan->linger_ns);
     return end_like(wait_status);
 }

@@ -15,11 +15,18 @@ struct watcher_link {
 
 typedef void watcher_main(struct watcher_link *link, void *context);
 
-/*
- * Returns the command's exit status, or dies of the signal that the command died of. The watcher has stderr,
- * and `watcher_fd` unless that is negative.
- */
-int supervise(char **command, watcher_main *watcher, void *context, int watcher_fd);
+struct watcher_plan {
+    watcher_main *main;
+    void *context;
+    int fds[2];        /* that it has besides stderr; a negative one is none */
+    int64_t linger_ns; /* for how long it may go on watching after the command has succeeded */
+};
+
+/* Returns the command's exit status, or dies of the signal that the command died of. */
+int supervise(char **command, const struct watcher_plan *plan);
+
+/* Runs the command in our place. */
+void become_command(char **command) __attribute__((noreturn));
 
 /* Lets the command start. It starts after a second in any case. */
 void watcher_ready(struct watcher_link *link);
@@ -27,6 +34,6 @@ void watcher_ready(struct watcher_link *link);
 enum watcher_event {
     WATCHER_TIME_IS_UP,
     WATCHER_COMMAND_ENDED,
-    WATCHER_ABANDONED
+    WATCHER_ABANDONED /* after the command has ended: it is to linger no longer */
 };
 enum watcher_event watcher_wait(struct watcher_link *link, int64_t until_boottime_ns, int *wait_status);

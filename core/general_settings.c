@@ -58,6 +58,11 @@ static const char *validate_word(const char *text, double number)
     return text[strspn(text, OPT_OUT_LETTERS)] ? "one word of letters, digits and hyphens" : NULL;
 }
 
+static const char *validate_archive(const char *text, double number)
+{
+    return !text[0] || text[0] == '/' ? NULL : "a directory's full path, or nothing";
+}
+
 static const char *validate_program(const char *text, double number)
 {
     return text[0] && (text[0] == '/' || !strchr(text, '/')) ? NULL : "a program's name or its full path";
@@ -116,6 +121,20 @@ const struct general_setting general_settings[CONFIG_KEY_COUNT] = {
          {"longest", SETTING_DURATION, "14d",
           "A job whose epilog has not come after this long is taken to have ended. Until then it keeps the "
           "node from being cleaned, so set it a little over the longest time limit.",
+          validate_span}},
+    [CONFIG_ARCHIVE] =
+        {"jobs",
+         NULL,
+         {"archive", SETTING_TEXT, "",
+          "A directory of mode 1777 on a shared file system. Each node leaves a job's report in it, "
+          "as JOB/HOST.json, for 'nodelag report JOB' on a login node.",
+          validate_archive}},
+    [CONFIG_ARCHIVE_TIME_LIMIT] =
+        {"jobs",
+         NULL,
+         {"archive_time_limit", SETTING_DURATION, "30s",
+          "The helper that writes to the archive is ended after this long, so that a "
+          "dead file server does not collect one for each job.",
           validate_span}},
     [CONFIG_CLEAN_MODE] = {"clean",
                            NULL,

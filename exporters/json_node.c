@@ -2,12 +2,26 @@
 #include <nodelag/json.h>
 
 #include <nodelag/facts.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+#define LONGEST_NODE_LIST 4096 /* every node of the job repeats it */
 
 void json_add_quantities(json_object *document, const double values[GAUGE_COUNT])
 {
     json_object *quantities = json_add_object(document, "quantities");
     for (size_t i = 0; i < GAUGE_COUNT; i++)
         json_add_rounded(quantities, gauges[i].name, values[i]);
+}
+
+void json_add_node_list(json_object *job_report, const char *list)
+{
+    json_object *job = json_get(job_report, "job", json_type_object);
+    if (!job || !list || strlen(list) >= LONGEST_NODE_LIST)
+        return;
+    char text[4 * LONGEST_NODE_LIST];
+    text_escape(text, sizeof text, list, strlen(list));
+    json_add_text(job, "node_list", text);
 }
 
 void json_add_facts(json_object *document, const struct sample *sample)

@@ -103,6 +103,14 @@ static void adopt_by_owner(const struct scope *scope, struct process *process)
         text_copy(process->job, sizeof process->job, latest->job);
 }
 
+static bool is_ancestor(const struct membership *membership, const struct process *process)
+{
+    FOR_EACH_ITEM(const struct further_ancestor, further, membership->further, membership->further_count)
+        if (further->pid == process->id && further->start_ticks == process->start_ticks)
+            return true;
+    return process->id == membership->ancestor;
+}
+
 static void assign_family(const struct scope *scope, struct reader *reader, const char *cgroups,
                           struct process *process)
 {
@@ -110,7 +118,7 @@ static void assign_family(const struct scope *scope, struct reader *reader, cons
     char id[JOB_ID_SIZE];
     if (text_equal(process->job, membership->job))
         return;
-    if (process->id == membership->ancestor)
+    if (is_ancestor(membership, process))
         text_copy(process->job, sizeof process->job, membership->job);
     else if (membership_cgroup_job(membership, cgroups, id) ||
              (membership->in_slurm && step_job(reader, process, id)))
@@ -160,8 +168,18 @@ void membership_of_family(struct membership *membership, const char *pattern, in
     };
 }
 
+void membership_add_ancestor(struct membership *membership, int pid, double start_ticks)
+{
+    membership->further = alloc_grow(membership->further, &membership->further_capacity,
+                                     membership->further_count + 1, sizeof *membership->further);
+    membership->further[membership->further_count++] = (struct further_ancestor){pid, start_ticks};
+}
+
 void membership_free(struct membership *membership)
 {
+    free(membership->further);
+    membership->further = NULL;
+    membership->further_count = membership->further_capacity = 0;
     if (membership->has_pattern)
         regfree(&membership->pattern);
     membership->has_pattern = false;

@@ -26,3 +26,8 @@ double scheduler_job_nodes(void)
         (const char *const[]){"SLURM_JOB_NUM_NODES", "PBS_NUM_NODES", "FLUX_JOB_NNODES", "NHOSTS", NULL});
     return nodes ? word_number((struct word){nodes, strlen(nodes)}, 10) : ABSENT;
 }
+
+const char *scheduler_node_list(void)
+{
+    return first_set((const char *const[]){"SLURM_JOB_NODELIST", "SLURM_NODELIST", NULL});
+}

@@ -16,6 +16,7 @@ json_object *json_of_report(const struct report *report, enum audience audience)
 json_object *json_of_node_report(const struct report *report, const struct window *window,
                                  enum audience audience);
 void json_add_quantities(json_object *document, const double values[GAUGE_COUNT]);
+void json_add_node_list(json_object *job_report, const char *list); /* left out if NULL, or very long */
 void json_add_facts(json_object *document, const struct sample *sample);
 
 json_object *json_of_job_report(const struct job_report *report, enum audience audience);

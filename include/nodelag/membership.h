@@ -5,6 +5,11 @@
 #include <nodelag/scope.h>
 #include <regex.h>
 
+struct further_ancestor {
+    int pid;
+    double start_ticks;
+};
+
 /* Hand `scope` to a sampler. The struct must not move afterwards. */
 struct membership {
     struct scope scope;
@@ -14,6 +19,8 @@ struct membership {
 
     /* For a family. */
     int ancestor;
+    struct further_ancestor *further;
+    size_t further_count, further_capacity;
     char job[JOB_ID_SIZE];
     char own_cgroup_job[JOB_ID_SIZE]; /* what our own cgroup calls it; Slurm's need not be the job's number */
     bool in_slurm;
@@ -29,6 +36,9 @@ void membership_of_everything(struct membership *membership, const char *pattern
  * in. */
 void membership_of_family(struct membership *membership, const char *pattern, int ancestor);
 
+/* Adds a process, and what descends from it, to a family whose scope lets others join. */
+void membership_add_ancestor(struct membership *membership, int pid, double start_ticks);
+
 void membership_free(struct membership *membership);
 
 /* The job that a process's cgroup file puts it in. */
@@ -38,3 +48,4 @@ bool membership_cgroup_job(const struct membership *membership, const char *cgro
  */
 const char *scheduler_job_id(void);
 double scheduler_job_nodes(void);
+const char *scheduler_node_list(void); /* may be NULL */

@@ -1,0 +1,145 @@
+/* One wrapper on each node watches all of its ranks. */
+#include "election.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <nodelag/files.h>
+#include <nodelag/lineage.h>
+#include <nodelag/mpi_report.h>
+#include <nodelag/text.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+#include <zlib.h>
+
+#define LOCK "leader"
+#define MOST_TRIES 3 /* the last winner may be removing the folder just now */
+
+static unsigned long key_of(const char *report)
+{
+    CLEANUP(buffer_free) struct buffer identity = {0};
+    launch_identify(&identity);
+    /* Containers can share /dev/shm and not their process ids. */
+    struct utsname system = {0};
+    char pids[64] = "";
+    uname(&system);
+    if (readlink("/proc/self/ns/pid", pids, sizeof pids - 1) < 0)
+        pids[0] = '\0';
+    buffer_printf(&identity, "%s\n%s\n%s", system.nodename, pids, report ? report : "");
+    return crc32_z(0, (const unsigned char *)identity.data, identity.length);
+}
+
+static void name_file(const struct enrolled *entry, char name[NAME_MAX])
+{
+    text_format(name, NAME_MAX, MEETING_WRAPPER "%d-%d-%llu", entry->pid, entry->rank, entry->start_ticks);
+}
+
+static int create(int folder, const char *name)
+{
+    int fd = openat(folder, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+    /* With stdin closed it would get that number, and be closed with the command's streams. */
+    CLEANUP(fd_release) int low = fd <= STDERR_FILENO ? fd : -1;
+    return low < 0 ? fd : fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+}
+
+enum election_outcome election_hold(struct election *election, const char *report, struct meeting *meeting)
+{
+    *election = (struct election){.lock = -1};
+    if (!launch_read(&election->launch))
+        return ELECTION_NONE;
+    char name[NAME_MAX];
+    name_file(&(struct enrolled){election->launch.rank, getpid(), lineage_of(getpid()).start_ticks}, name);
+    for (int i = 0; i < MOST_TRIES; i++) {
+        CLEANUP(fd_release) int folder = meeting_join(meeting, key_of(report));
+        CLEANUP(fd_release) int entry = create(folder, name);
+        election->lock = entry < 0 ? -1 : create(folder, LOCK);
+        if (election->lock < 0)
+            continue;
+        if (flock(election->lock, LOCK_EX | LOCK_NB) == 0)
+            return ELECTION_WON;
+        fd_release(&election->lock);
+        return ELECTION_LOST;
+    }
+    return ELECTION_NONE;
+}
+
+struct roll_call {
+    struct election *election;
+    struct membership *membership;
+};
+
+static void enrol(const char *name, void *context)
+{
+    const struct roll_call *call = context;
+    struct election *election = call->election;
+    if (!text_starts_with(name, MEETING_WRAPPER) || election->count == MOST_RANKS)
+        return;
+    char *rest;
+    struct enrolled entry = {.pid = (int)strtol(name + strlen(MEETING_WRAPPER), &rest, 10)};
+    entry.rank = (int)strtol(rest + (*rest == '-'), &rest, 10);
+    entry.start_ticks = strtoull(rest + (*rest == '-'), NULL, 10);
+    FOR_EACH_ITEM(const struct enrolled, known, election->roll, election->count)
+        if (known->pid == entry.pid && known->start_ticks == entry.start_ticks)
+            return;
+    election->roll = alloc_grow(election->roll, &election->capacity, election->count + 1, sizeof entry);
+    election->roll[election->count++] = entry;
+    membership_add_ancestor(call->membership, entry.pid, (double)entry.start_ticks);
+}
+
+void election_call_roll(struct election *election, int folder, struct membership *membership)
+{
+    files_list(folder, enrol, &(struct roll_call){election, membership});
+}
+
+/* A rank's script may have gone on to its next command, which can be waiting for ours to do the same. */
+static bool is_of_next_round(const struct election *election, const struct enrolled *entry)
+{
+    FOR_EACH_ITEM(const struct enrolled, other, election->roll, election->count)
+        if (other->rank == entry->rank &&
+            (other->start_ticks != entry->start_ticks ? other->start_ticks < entry->start_ticks
+                                                      : other->pid < entry->pid))
+            return true;
+    return false;
+}
+
+bool election_lacks_ranks(const struct election *election)
+{
+    return (double)election->count < election->launch.ranks_here;
+}
+
+bool election_has_rank(const struct election *election, int rank)
+{
+    FOR_EACH_ITEM(const struct enrolled, entry, election->roll, election->count)
+        if (entry->rank == rank)
+            return true;
+    return false;
+}
+
+static bool is_running(struct enrolled *entry)
+{
+    struct lineage process = entry->has_ended ? (struct lineage){0} : lineage_of(entry->pid);
+    entry->has_ended = !process.is_alive || process.start_ticks != entry->start_ticks;
+    return !entry->has_ended;
+}
+
+bool election_others_run(struct election *election)
+{
+    FOR_EACH_ITEM(struct enrolled, entry, election->roll, election->count)
+        if (entry->rank != election->launch.rank && is_running(entry) && !is_of_next_round(election, entry))
+            return true;
+    return false;
+}
+
+/* Those of the next round stay, for its winner to find. */
+void election_close(struct election *election, int folder)
+{
+    FOR_EACH_ITEM(struct enrolled, entry, election->roll, election->count) {
+        char name[NAME_MAX];
+        name_file(entry, name);
+        if (!is_of_next_round(election, entry) || !is_running(entry))
+            unlinkat(folder, name, 0);
+    }
+    free(election->roll);
+    *election = (struct election){.lock = election->lock};
+}

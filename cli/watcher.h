@@ -1,0 +1,36 @@
+/* The process that watches a command for `nodelag run`, and gives the verdict on it. */
+#pragma once
+
+#include "command.h"
+#include "election.h"
+#include "supervisor.h"
+#include <nodelag/job_watch.h>
+#include <nodelag/mpi_watch.h>
+
+struct watcher {
+    const struct arguments *arguments;
+    const struct config *config;
+    int report_fd; /* the caller's descriptor that --report names, or -1 */
+    struct meeting meeting;
+    bool is_elected; /* to watch all of a launch's ranks on this node */
+    struct election election;
+
+    struct membership membership;
+    struct sampler *sampler;
+    struct sample baseline; /* the start of the longer window */
+    struct report node;
+    struct job_scratch scratch;
+    struct job_watch watch;
+    struct mpi_watch mpi;
+    int64_t cost_ns, last_cost_ns; /* of a tick */
+    bool was_outlived;             /* other ranks ran on after it stopped watching */
+};
+
+/* A watcher_main, whose context is a watcher with its first six members set. */
+void watcher_run(struct watcher_link *link, void *context);
+
+/* To stderr, the report's file and the archive. */
+void watcher_tell(const struct watcher *watcher, const struct job_report *report);
+
+/* The number that /dev/stdout, /dev/fd/3 and the like stand for, or a negative one. */
+int descriptor_named(const char *path);

@@ -1,0 +1,18 @@
+/* What a launcher's environment says of the rank that this process is. */
+#pragma once
+
+#include <nodelag/buffer.h>
+#include <stdbool.h>
+
+struct launch {
+    int rank;
+    double ranks_here, nodes; /* each may be absent */
+    const char *node_list;    /* may be NULL */
+    const char *name;         /* the same on all its nodes; may be NULL */
+};
+
+/* Returns false outside a launcher, and for a launch of a single rank. */
+bool launch_read(struct launch *launch);
+
+/* Appends what is the same for all of the launch's ranks on this node, and differs for any other launch. */
+void launch_identify(struct buffer *identity);

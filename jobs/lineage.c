@@ -1,0 +1,29 @@
+/* A live process of this machine, and those that it descends from. */
+#include <nodelag/lineage.h>
+
+#include <nodelag/files.h>
+#include <nodelag/scan.h>
+#include <nodelag/text.h>
+#include <string.h>
+
+#define FIELDS_FROM_PARENT_TO_START 17
+
+struct lineage lineage_of(int pid)
+{
+    char path[32], line[1024];
+    text_format(path, sizeof path, "/proc/%d/stat", pid);
+    files_read_start(path, line, sizeof line);
+    const char *name = strchr(line, '('), *rest = strrchr(line, ')');
+    if (!name || !rest || rest < name)
+        return (struct lineage){0};
+
+    struct lineage process = {.pid = pid};
+    text_format(process.command, sizeof process.command, "%.*s", (int)(rest - name - 1), name + 1);
+    rest++;
+    process.is_alive = !word_is(scan_word(&rest), "Z");
+    process.parent = word_pid(scan_word(&rest));
+    for (int i = 0; i < FIELDS_FROM_PARENT_TO_START; i++)
+        scan_word(&rest);
+    process.start_ticks = strtoull(rest, NULL, 10);
+    return process;
+}
