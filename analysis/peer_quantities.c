@@ -16,7 +16,7 @@
 static const struct rule {
     const char *name;
     double offset, least_factor;
-    bool is_level; /* it varies with what a node is asked to do, so only a rare value stands out */
+    bool is_level; /* it varies with what a node is asked to do, and is no harm in itself */
 } rules[] = {
     {"run_delay_ratio", 0.02, 2},
     {"cpu_pressure_ratio", 0.05, 2},
@@ -29,11 +29,11 @@ static const struct rule {
     {"tcp_stalls_per_second", 0.5, 2},
     {"nic_losses_per_second", 5, 2},
     {"rdma_errors_per_second", 0.5, 2},
-    {"cpu_busy_ratio", 0.25, 2, true},
+    {"cpu_busy_ratio", 0.125, 2, true},
     {"memory_free_bytes", GIB, 4, true},
     {"numa_least_free_bytes", GIB, 4, true},
     {"tmpfs_bytes", 2 * GIB, 2, true},
-    {"unused_dentries", 5e6, 2, true},
+    {"unused_dentries", 1e7, 2, true},
     {"job_seconds", 1, 1.1},
 };
 
