@@ -84,7 +84,7 @@ void chronicle_ended_jobs(struct chronicle *chronicle, struct job_book *book, co
         json_object *event = begin_event(chronicle, "job");
         json_object_object_add(
             event, "report",
-            json_of_job_report(job_watch_report(&(*entry)->watch, config, &book->scratch), AUDIENCE_PUBLIC));
+            json_of_job_for_history(job_watch_report(&(*entry)->watch, config, &book->scratch)));
         finish_event(chronicle, event);
     }
 }

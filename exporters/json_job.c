@@ -90,6 +90,14 @@ json_object *json_of_job_report(const struct job_report *report, enum audience a
     return document;
 }
 
+json_object *json_of_job_for_history(const struct job_report *report)
+{
+    json_object *document = json_of_job_report(report, AUDIENCE_PUBLIC);
+    if (report->marks.count > 0)
+        json_object_object_del(json_get(document, "marks", json_type_object), "iterations");
+    return document;
+}
+
 int json_read_job_report(json_object *document, const struct detector *const *detectors,
                          struct job_report *report)
 {

@@ -13,6 +13,8 @@ enum audience {
 
 json_object *json_of_report(const struct report *report, enum audience audience);
 json_object *json_of_job_report(const struct job_report *report, enum audience audience);
+/* The public report without each iteration's time, which would take the room of several jobs. */
+json_object *json_of_job_for_history(const struct job_report *report);
 void json_add_job_summary(json_object *list, const struct job_report *report);
 json_object *json_of_series(const struct sample *sample, const struct report *report);
 json_object *json_of_metric_table(void);

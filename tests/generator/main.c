@@ -89,6 +89,8 @@ static void end_job(struct story *story)
     for (size_t i = 0; i < ARRAY_LENGTH(levels); i++)
         *levels[i] = big_node_random(node, 0, 16 * GIB);
     text_format(job->inherited.previous_job, JOB_ID_SIZE, "%d", story->job - 1);
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        job->quantities[i] = big_node_random(node, 1, 1e6) * value_max(gauges[i].least_scale, 1) / 1e6;
 
     struct cleanup cleanup;
     if (story->job % JOBS_A_CLEANUP == 0) {
@@ -96,7 +98,7 @@ static void end_job(struct story *story)
         report.cleanups = (struct cleanups){&cleanup, 1};
     }
     json_object *event = recorder_new_event(story->recorder, "job", end * 1000);
-    json_object_object_add(event, "report", json_of_job_report(&report, AUDIENCE_PUBLIC));
+    json_object_object_add(event, "report", json_of_job_for_history(&report));
     finish_event(story, event);
     story->job_start = end;
 }

@@ -40,6 +40,8 @@ foreach subject : [
   'membership',
   'memory',
   'moment',
+  'mpi_verdict',
+  'mpi_watch',
   'network',
   'properties',
   'rescue',
@@ -52,6 +54,7 @@ foreach subject : [
   'timeline',
   'touches',
   'tracker',
+  'trend',
   'trust',
   'units',
 ]

@@ -9,7 +9,21 @@
 #include <nodelag/views.h>
 #include <string.h>
 
-/* With two findings, a negligible one, and something unchecked and inherited. */
+/* With a step that steal followed or, if `creeps`, with a trend that a clean-up reset. */
+static void stage_marks(struct marks *marks, bool creeps)
+{
+    double now = 0, quantities[GAUGE_COUNT] = {0};
+    for (int i = 0; i < 17; i++) {
+        double seconds = creeps ? 10 + i % 9 : i < 9 ? 10 : 20;
+        quantities[gauge_named("cpu_steal_ratio") - gauges] = seconds / 30;
+        marks_observe(marks, quantities, seconds);
+        if (i == 9 && creeps)
+            marks_note_cleanup(marks, now + 1);
+        marks_add(marks, now += seconds, "secret-phase");
+    }
+}
+
+/* With two findings, a negligible one, marks, and something unchecked and inherited. */
 static json_object *eventful_job(struct watching *w, enum audience audience)
 {
     stage_hog(w->m);
@@ -23,6 +37,7 @@ static json_object *eventful_job(struct watching *w, enum audience audience)
     watch_window(w);
     w->watch.ledger.coverage.coverage[0] =
         (struct coverage){.detector = detectors[0], .unchecked_reason = "it could not be seen"};
+    stage_marks(&w->watch.marks, false);
     w->watch.job.running = false;
     w->watch.job.exit_status = 3;
     w->watch.job.nodes = 64;
@@ -57,6 +72,34 @@ WATCH_TEST(a_report_comes_back_as_it_was_written)
     assert_value(report.job.exit_status, 3);
     assert_value(report.job.signal, ABSENT);
     assert_contains(json_text(written), "\"covered\":\"n017 only, 1 of 64 nodes\"");
+    assert_value(report.marks.step_mark, 9);
+    assert_string_equal(report.marks.step_label, "secret-phase");
+    assert_string_equal(report.marks.fellows->gauge->name, "cpu_steal_ratio");
+    assert_int_equal(report.marks.lap_count, 16);
+    assert_true(report.job.quantities[gauge_named("cpu_steal_ratio") - gauges] > 0);
+    assert_value(report.job.quantities[gauge_named("rdma_errors_per_second") - gauges],
+                 w->watch.job.quantities[gauge_named("rdma_errors_per_second") - gauges]);
+}
+
+WATCH_TEST(a_trend_comes_back_as_it_was_written)
+{
+    watch_window(w);
+    stage_marks(&w->watch.marks, true);
+    CLEANUP(json_release) json_object *written = json_of_job_report(watch_report(w), AUDIENCE_LOCAL);
+    assert_contains(json_text(written), "\"growth_seconds_per_iteration\":1,\"cleanup_reset_trend\":true");
+    CLEANUP(job_report_free) struct job_report report = {0};
+    assert_int_equal(json_read_job_report(written, detectors, &report), 0);
+    CLEANUP(json_release) json_object *again = json_of_job_report(&report, AUDIENCE_LOCAL);
+    assert_string_equal(json_text(again), json_text(written));
+}
+
+WATCH_TEST(the_history_has_what_the_marks_show_and_not_each_of_them)
+{
+    json_object_put(eventful_job(w, AUDIENCE_LOCAL));
+    CLEANUP(json_release) json_object *document = json_of_job_for_history(watch_report(w));
+    assert_contains(json_text(document), "\"step\":{\"mark\":9,");
+    assert_lacks(json_text(document), "iterations");
+    assert_lacks(json_text(document), "private");
 }
 
 WATCH_TEST(the_public_sees_no_process_and_no_user)
@@ -64,6 +107,7 @@ WATCH_TEST(the_public_sees_no_process_and_no_user)
     CLEANUP(json_release) json_object *document = eventful_job(w, AUDIENCE_PUBLIC);
     assert_contains(json_text(document), "cpu_stray_process");
     assert_lacks(json_text(document), "updatedb");
+    assert_lacks(json_text(document), "secret-phase");
     assert_lacks(json_text(document), "private");
     assert_lacks(json_text(document), "uid");
 }
