@@ -106,52 +106,73 @@ static bool is_telling(double correlation, double freedom)
            correlation * correlation * freedom >= LEAST_T * LEAST_T * (1 - correlation * correlation);
 }
 
+/* The laps in which a gauge was read. For a step, `slowness` is 0 on the fast side and 1 on the slow. */
+struct pairs {
+    size_t count;
+    double values[MOST_POINTS], marks[MOST_POINTS], slowness[MOST_POINTS];
+};
+
 /* The correlation that is left when the passing of time is taken out of both. */
-static bool follows_beyond_time(const double *ranks, const double *slowness, const struct points *points,
-                                double correlation)
+static bool follows_beyond_time(const double *ranks, const struct pairs *pairs, double correlation)
 {
-    double with_time = statistics_correlation(ranks, points->x, points->count),
-           slowness_with_time = statistics_correlation(slowness, points->x, points->count);
+    double with_time = statistics_correlation(ranks, pairs->marks, pairs->count),
+           slowness_with_time = statistics_correlation(pairs->slowness, pairs->marks, pairs->count);
     double room = (1 - with_time * with_time) * (1 - slowness_with_time * slowness_with_time);
     double partial = room > 1e-4 ? (correlation - with_time * slowness_with_time) / sqrt(room) : 0;
-    return partial * correlation > 0 && is_telling(partial, (double)points->count - 3);
+    return partial * correlation > 0 && is_telling(partial, (double)pairs->count - 3);
 }
 
-static double median_where(const double *values, const double *ranks, size_t count, double from, double to)
+static double median_where(const struct pairs *pairs, double least_slowness, double most_slowness)
 {
     double chosen[MOST_POINTS];
     size_t found = 0;
-    for (size_t i = 0; i < count; i++)
-        if (ranks[i] >= from && ranks[i] <= to)
-            chosen[found++] = values[i];
+    for (size_t i = 0; i < pairs->count; i++)
+        if (pairs->slowness[i] >= least_slowness && pairs->slowness[i] <= most_slowness)
+            chosen[found++] = pairs->values[i];
     return statistics_median(chosen, found);
 }
 
-/* `slowness` is each lap's rank by its time or, for a step, 0 on the fast side and 1 on the slow. */
-static struct fellow_quantity weigh(const struct marks *marks, const struct points *points, size_t gauge,
-                                    const double *slowness, bool is_step)
+static struct pairs pairs_of(const struct marks *marks, const struct marks_report *report, size_t gauge)
 {
-    size_t count = points->count;
-    double values[MOST_POINTS], ranks[MOST_POINTS];
-    for (size_t i = 0; i < count; i++) {
-        values[i] = ranks[i] = marks->laps[i].quantities[gauge];
-        if (!value_known(values[i]))
-            return (struct fellow_quantity){0};
+    struct pairs pairs = {0};
+    bool is_step = value_known(report->step_mark),
+         rose = report->after_step_seconds > report->before_step_seconds;
+    for (size_t i = 0; i < marks->lap_count; i++) {
+        const struct lap_time *lap = &report->laps[i];
+        if (!value_known(marks->laps[i].quantities[gauge]))
+            continue;
+        pairs.values[pairs.count] = marks->laps[i].quantities[gauge];
+        pairs.marks[pairs.count] = lap->mark;
+        pairs.slowness[pairs.count++] = is_step ? (lap->mark > report->step_mark) == rose : lap->seconds;
     }
     if (!is_step)
-        statistics_rank(ranks, count);
-    double third = (double)count / 3;
+        statistics_rank(pairs.slowness, pairs.count);
+    return pairs;
+}
+
+static struct fellow_quantity weigh(const struct marks *marks, const struct marks_report *report,
+                                    size_t gauge)
+{
+    const struct pairs pairs = pairs_of(marks, report, gauge);
+    if (pairs.count < FEWEST_POINTS || pairs.count * 2 < marks->lap_count)
+        return (struct fellow_quantity){0};
+    bool is_step = value_known(report->step_mark);
+    double ranks[MOST_POINTS];
+    memcpy(ranks, pairs.values, sizeof ranks);
+    if (!is_step)
+        statistics_rank(ranks, pairs.count);
+    double third = (double)pairs.count / 3;
     struct fellow_quantity fellow = {
         .gauge = &gauges[gauge],
-        .correlation = statistics_correlation(ranks, slowness, count),
-        .when_fast = median_where(values, slowness, count, 0, is_step ? 0 : third + 0.5),
-        .when_slow = median_where(values, slowness, count, is_step ? 1 : 2 * third + 0.5, INFINITY),
+        .correlation = statistics_correlation(ranks, pairs.slowness, pairs.count),
+        .when_fast = median_where(&pairs, 0, is_step ? 0 : third + 0.5),
+        .when_slow = median_where(&pairs, is_step ? 1 : 2 * third + 0.5, INFINITY),
     };
     double scale = value_max(value_max(fellow.when_fast, fellow.when_slow), gauges[gauge].least_scale);
-    if (!is_telling(fellow.correlation, (double)count - 2) ||
+    if (!is_telling(fellow.correlation, (double)pairs.count - 2) ||
         !(fabs(fellow.when_slow - fellow.when_fast) >= 0.05 * scale))
         return (struct fellow_quantity){0};
-    fellow.is_beyond_time = follows_beyond_time(ranks, slowness, points, fellow.correlation);
+    fellow.is_beyond_time = follows_beyond_time(ranks, &pairs, fellow.correlation);
     return fellow;
 }
 
@@ -163,21 +184,12 @@ static int by_strength(const void *left, const void *right)
     return fabs(lead) > 1e-9 ? (lead > 0 ? 1 : -1) : (int)(one->gauge - other->gauge);
 }
 
-static void find_fellows(struct marks_report *report, const struct marks *marks, const struct points *points)
+static void find_fellows(struct marks_report *report, const struct marks *marks)
 {
-    bool is_step = value_known(report->step_mark);
-    double slowness[MOST_POINTS];
-    for (size_t i = 0; i < points->count; i++)
-        slowness[i] = !is_step ? points->y[i]
-                               : (report->laps[i].mark > report->step_mark) ==
-                                     (report->after_step_seconds > report->before_step_seconds);
-    if (!is_step)
-        statistics_rank(slowness, points->count);
-
     struct fellow_quantity found[GAUGE_COUNT];
     size_t count = 0;
     for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
-        found[count] = weigh(marks, points, gauge, slowness, is_step);
+        found[count] = weigh(marks, report, gauge);
         count += found[count].gauge != NULL;
     }
     qsort(found, count, sizeof *found, by_strength);
@@ -218,5 +230,5 @@ void marks_judge(const struct marks *marks, struct marks_report *report)
         report->reset = RESET_UNTESTED;
 
     if (report->growth_seconds != 0 || value_known(report->step_mark))
-        find_fellows(report, marks, &all);
+        find_fellows(report, marks);
 }

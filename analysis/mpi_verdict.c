@@ -36,10 +36,9 @@ static struct stalls find_stalls(const struct mpi_report *mpi, const struct repo
 {
     bool met_loss = false;
     FOR_EACH_HARM(finding, findings)
-    met_loss |= text_equal(finding->detector->id, "tcp_loss_stall");
+        met_loss |= text_equal(finding->detector->id, "tcp_loss_stall");
     struct stalls most = {0};
-    FOR_EACH_RANK(rank, mpi)
-    {
+    FOR_EACH_RANK(rank, mpi) {
         struct stalls stalls = stalls_of(rank);
         stalls.with_loss = met_loss ? stalls.with_loss : 0;
         if (!rank->is_damaged && stalls.count >= LEAST_STALLS && stalls.count > most.count)
@@ -62,8 +61,8 @@ static bool holds_in(const struct finding *finding, struct spell time)
 static bool is_calm(const struct report *findings, struct spell time)
 {
     FOR_EACH_HARM(finding, findings)
-    if (holds_in(finding, time))
-        return false;
+        if (holds_in(finding, time))
+            return false;
     return true;
 }
 
@@ -134,7 +133,10 @@ static struct slowdown compare_pools(const struct pool *calm, const struct pool 
         double usual = calm->seconds[call] / calm->counts[call],
                slowed = harmed->seconds[call] / harmed->counts[call];
         double lost = (slowed - usual) * harmed->counts[call];
-        if (!(value_ratio(slowed, usual) >= LEAST_FACTOR) || lost <= most_lost)
+        /* A job that makes the call more often than before is in another phase, and is not held up. */
+        double pace_factor =
+            harmed->wall_seconds / harmed->counts[call] / (calm->wall_seconds / calm->counts[call]);
+        if (!(value_ratio(slowed, usual) >= LEAST_FACTOR) || lost <= most_lost || !(pace_factor > 1))
             continue;
         most_lost = lost;
         worst = (struct slowdown){
@@ -142,8 +144,7 @@ static struct slowdown compare_pools(const struct pool *calm, const struct pool 
             .factor = slowed / usual,
             .usual_seconds = usual,
             .slowed_seconds = slowed,
-            .pace_factor =
-                harmed->wall_seconds / harmed->counts[call] / (calm->wall_seconds / calm->counts[call]),
+            .pace_factor = pace_factor,
         };
     }
     return worst;
@@ -153,8 +154,7 @@ static void find_slowdowns(struct mpi_report *mpi, const struct report *findings
 {
     const struct pool calm = pool_of(mpi, findings, NULL);
     mpi->slowdown_count = 0;
-    FOR_EACH_HARM(finding, findings)
-    {
+    FOR_EACH_HARM(finding, findings) {
         const struct pool harmed = pool_of(mpi, findings, finding);
         struct slowdown slowdown = compare_pools(&calm, &harmed, (double)mpi->rank_count);
         if (slowdown.factor == 0 || mpi->slowdown_count == ARRAY_LENGTH(mpi->slowdowns))
@@ -175,8 +175,7 @@ static double waited_seconds(const struct rank_total *rank)
 static bool are_comparable(const struct mpi_report *mpi)
 {
     double shortest = INFINITY, longest = 0;
-    FOR_EACH_RANK(rank, mpi)
-    {
+    FOR_EACH_RANK(rank, mpi) {
         if (rank->is_damaged || !(rank->wall_seconds > 0) || rank->mpi_seconds > rank->wall_seconds * 1.05)
             return false;
         shortest = value_min(shortest, rank->wall_seconds);
@@ -191,8 +190,8 @@ static double median_of_others(const struct mpi_report *mpi, const struct rank_t
     CLEANUP(alloc_release) double *values = alloc_zeroed(mpi->rank_count * sizeof *values);
     size_t count = 0;
     FOR_EACH_RANK(rank, mpi)
-    if (rank != but)
-        values[count++] = measure(rank);
+        if (rank != but)
+            values[count++] = measure(rank);
     return statistics_median(values, count);
 }
 
@@ -210,8 +209,7 @@ static void explain(struct imbalance *imbalance, double extra_delay_seconds, con
 {
     imbalance->reason =
         report_verdict(findings) == VERDICT_UNKNOWN ? IMBALANCE_UNCHECKED : IMBALANCE_UNEXPLAINED;
-    FOR_EACH_HARM(finding, findings)
-    {
+    FOR_EACH_HARM(finding, findings) {
         bool names_rank = finding_value(finding, "rank") == imbalance->rank;
         bool is_tied = finding->delay_seconds > 0
                            ? extra_delay_seconds >= imbalance->seconds / 3 &&
@@ -233,8 +231,8 @@ static struct imbalance find_imbalance(const struct mpi_report *mpi, const struc
         return (struct imbalance){0};
     const struct rank_total *latest = mpi->ranks;
     FOR_EACH_RANK(rank, mpi)
-    if (waited_seconds(rank) < waited_seconds(latest))
-        latest = rank;
+        if (waited_seconds(rank) < waited_seconds(latest))
+            latest = rank;
     double gap = median_of_others(mpi, latest, waited_seconds) - waited_seconds(latest);
     /* One that merely lived less long had less time to wait in. */
     gap -= value_max(median_of_others(mpi, latest, wall_seconds) - latest->wall_seconds, 0);
@@ -243,7 +241,7 @@ static struct imbalance find_imbalance(const struct mpi_report *mpi, const struc
 
     struct imbalance imbalance = {.rank = latest->rank, .seconds = gap};
     FOR_EACH_RANK(rank, mpi)
-    imbalance.alike += rank != latest && waited_seconds(rank) - waited_seconds(latest) < gap / 4;
+        imbalance.alike += rank != latest && waited_seconds(rank) - waited_seconds(latest) < gap / 4;
     explain(&imbalance, latest->run_delay_seconds - median_of_others(mpi, latest, run_delay_seconds),
             findings);
     return imbalance;

@@ -11,6 +11,7 @@
 #define MOST_MEMORY 0.6
 #define SHORTEST_LEVEL 4
 #define LEAST_STEP_Z 5.0 /* higher than a trend's, since the best of many places is taken */
+#define MOST_STEP_CHANCE 0.001
 
 /* Theil and Sen's: the median of the slopes between all pairs. */
 static double median_slope(const struct points *points)
@@ -109,6 +110,29 @@ static struct step step_at(const struct points *points, size_t first_after, doub
     return step;
 }
 
+static double ways_to_choose(size_t chosen, size_t count)
+{
+    double ways = 1;
+    for (size_t i = 0; i < chosen; i++)
+        ways *= (double)(count - i) / (double)(i + 1);
+    return ways;
+}
+
+/*
+ * Times that take only two values, as a script that polls has them, seem to have no noise at all. So if both
+ * levels occur on one side, chance must be unlikely to have sorted them this well.
+ */
+static bool is_well_sorted(const struct points *points, struct step step)
+{
+    size_t before = step.first_after, after = points->count - before, early = 0, late = 0;
+    for (size_t i = 0; i < points->count; i++)
+        if (fabs(points->y[i] - step.after) < fabs(points->y[i] - step.before))
+            ++*(i < before ? &early : &late);
+    return (early == 0 && late == after) ||
+           ways_to_choose(early, before) * ways_to_choose(late, after) <=
+               MOST_STEP_CHANCE * ways_to_choose(early + late, points->count);
+}
+
 struct step step_find(const struct points *points)
 {
     double residuals[MOST_POINTS];
@@ -128,6 +152,7 @@ struct step step_find(const struct points *points)
     double before = (double)best.first_after, after = (double)(points->count - best.first_after);
     double error_of_medians = 1.25 * noise * sqrt(1 / before + 1 / after);
     double height = fabs(best.after - best.before);
-    best.is_significant = height > LEAST_STEP_Z * error_of_medians && height > 3 * noise;
+    best.is_significant =
+        height > LEAST_STEP_Z * error_of_medians && height > 3 * noise && is_well_sorted(points, best);
     return best;
 }

@@ -24,6 +24,7 @@ struct mark {
     int64_t boottime_ns;
     char label[LABEL_SIZE];
 };
+_Static_assert(512 % sizeof(struct mark) == 0, "or a full /dev/shm or `ulimit -f` could cut one in two");
 
 /* Takes the next mark, unless it is later than `until_ns`. */
 bool meeting_take_mark(struct meeting *meeting, int64_t until_ns, struct mark *mark);

@@ -7,7 +7,7 @@
 static const struct json_field marks_fields[] = {
     MARKS("count", count),
     MARKS("last_seconds", last_seconds),
-    JSON_BOOL(struct marks, "cleanup", has_cleanup),
+    MARKS("cleanup_seconds", first_cleanup_seconds),
     {0},
 };
 
@@ -18,6 +18,14 @@ static const struct json_field lap_fields[] = {
     JSON_TEXT(struct lap, "label", label),
     {0},
 };
+
+static void add_quantity(json_object *column, double value)
+{
+    if (isfinite(value))
+        json_add_rounded(column, NULL, value);
+    else
+        json_object_array_add(column, NULL);
+}
 
 /* A quantity's name stands once, with a column of its values, or names would be most of the record. */
 void marks_record_add(json_object *record, const struct marks *marks)
@@ -35,19 +43,15 @@ void marks_record_add(json_object *record, const struct marks *marks)
     for (size_t gauge = 0; gauge < GAUGE_COUNT; gauge++) {
         json_object *column = json_add_array(columns, gauges[gauge].name);
         FOR_EACH_ITEM(const struct lap, lap, marks->laps, marks->lap_count)
-            json_add_rounded(column, NULL, lap->quantities[gauge]);
+            add_quantity(column, lap->quantities[gauge]);
     }
 }
 
-/* A column with a gap is short, and is of no use anyway. */
 static double quantity_at(json_object *object, size_t gauge, size_t index)
 {
-    json_object *laps = json_get(object, "laps", json_type_array),
-                *column = json_get(json_get(object, "quantities", json_type_object), gauges[gauge].name,
-                                   json_type_array);
-    return column && json_object_array_length(column) == json_object_array_length(laps)
-               ? json_object_get_double(json_item(column, index))
-               : ABSENT;
+    json_object *columns = json_get(object, "quantities", json_type_object),
+                *value = json_item(json_get(columns, gauges[gauge].name, json_type_array), index);
+    return value && isfinite(json_object_get_double(value)) ? json_object_get_double(value) : ABSENT;
 }
 
 void marks_record_read(json_object *record, struct marks *marks)

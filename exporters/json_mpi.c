@@ -99,5 +99,5 @@ void json_add_mpi(json_object *document, const struct mpi_report *mpi, enum audi
     add_imbalance(object, &mpi->imbalance);
     json_object *ranks = json_add_array(object, "ranks");
     FOR_EACH_RANK(rank, mpi)
-    add_rank(ranks, rank);
+        add_rank(ranks, rank);
 }

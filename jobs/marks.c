@@ -38,29 +38,37 @@ static void add_lap(struct marks *marks, const struct lap *lap)
     marks->laps[marks->lap_count++] = *lap;
 }
 
+static void note_if_within(struct lap *lap, double cleanup_seconds)
+{
+    lap->has_cleanup |= cleanup_seconds > value_max(lap->ended_seconds - lap->seconds, 0) &&
+                        cleanup_seconds <= lap->ended_seconds;
+}
+
 void marks_add(struct marks *marks, double at_seconds, const char *label)
 {
     if (marks->count > 0)
         at_seconds = value_max(at_seconds, marks->last_seconds);
-    struct lap lap = {.iterations = 1,
-                      .seconds = at_seconds - marks->last_seconds,
-                      .ended_seconds = at_seconds,
-                      .has_cleanup = marks->has_cleanup};
+    struct lap lap = {
+        .iterations = 1, .seconds = at_seconds - marks->last_seconds, .ended_seconds = at_seconds};
+    note_if_within(&lap, marks->first_cleanup_seconds);
+    note_if_within(&lap, marks->last_cleanup_seconds);
     text_copy(lap.label, sizeof lap.label, label);
     memcpy(lap.quantities, marks->quantities, sizeof lap.quantities);
     if (marks->count++ > 0)
         add_lap(marks, &lap);
     marks->last_seconds = at_seconds;
-    marks->has_cleanup = false;
     marks->observed_seconds = 0; /* the quantities stay, for a lap that no sample falls in */
 }
 
 void marks_note_cleanup(struct marks *marks, double at_seconds)
 {
-    marks->has_cleanup |= at_seconds > marks->last_seconds;
+    if (at_seconds > marks->last_seconds) {
+        if (!(marks->first_cleanup_seconds > value_max(marks->last_seconds, 0)))
+            marks->first_cleanup_seconds = at_seconds;
+        marks->last_cleanup_seconds = at_seconds;
+    }
     FOR_EACH_ITEM(struct lap, lap, marks->laps, marks->lap_count)
-        lap->has_cleanup |=
-            at_seconds > lap->ended_seconds - lap->seconds && at_seconds <= lap->ended_seconds;
+        note_if_within(lap, at_seconds);
 }
 
 void marks_observe(struct marks *marks, const double quantities[GAUGE_COUNT], double seconds)

@@ -158,14 +158,22 @@ static void retire(struct mpi_report *report, struct live_rank *live)
     free(live);
 }
 
+/* Negative if it is not a segment's name. */
+static int rank_in_name(const char *name)
+{
+    const char *number = text_starts_with(name, SEGMENT_PREFIX) ? name + strlen(SEGMENT_PREFIX) : "";
+    size_t digits = strspn(number, "0123456789");
+    long long rank = digits > 0 && number[digits] == '-' ? strtoll(number, NULL, 10) : -1;
+    return rank <= INT32_MAX ? (int)rank : -1;
+}
+
 /* The file is unlinked at once, so that it cannot outlast a job that is killed with all its processes. */
 static void adopt(const char *name, void *context)
 {
     const struct reading *reading = context;
     struct mpi_watch *watch = reading->watch;
-    char *end = NULL;
-    long rank = text_starts_with(name, SEGMENT_PREFIX) ? strtol(name + strlen(SEGMENT_PREFIX), &end, 10) : -1;
-    if (rank < 0 || rank > INT32_MAX || *end != '-')
+    int rank = rank_in_name(name);
+    if (rank < 0)
         return;
     bool has_room = watch->live_count < MOST_RANKS && watch->report.rank_count < MOST_RANKS;
     int fd =
@@ -175,7 +183,7 @@ static void adopt(const char *name, void *context)
         text_format(reason, sizeof watch->report.unmeasured_reason, "at most %s ranks are timed on a node",
                     COUNT(MOST_RANKS));
     else if (fd < 0)
-        text_format(reason, sizeof watch->report.unmeasured_reason, "rank %ld's counters cannot be read: %s",
+        text_format(reason, sizeof watch->report.unmeasured_reason, "rank %d's counters cannot be read: %s",
                     rank, strerror(errno));
     if (unlinkat(reading->tick->folder, name, 0) < 0)
         fd_release(&fd); /* or it would be counted again on each tick */
@@ -184,7 +192,7 @@ static void adopt(const char *name, void *context)
 
     struct live_rank *live = alloc_zeroed(sizeof *live);
     live->fd = fd;
-    live->rank = (int)rank;
+    live->rank = rank;
     mpi_report_rank(&watch->report, live->rank);
     if (!read_rank(reading, live)) {
         retire(&watch->report, live);

@@ -8,8 +8,7 @@ static void describe_share(struct sentences *out, const struct mpi_report *mpi)
 {
     double wall_seconds = 0, mpi_seconds = 0, seconds[CALL_COUNT] = {0};
     enum timed_call most = 0;
-    FOR_EACH_RANK(rank, mpi)
-    {
+    FOR_EACH_RANK(rank, mpi) {
         wall_seconds += rank->wall_seconds;
         mpi_seconds += rank->mpi_seconds;
         for (enum timed_call call = 0; call < CALL_COUNT; call++) {
@@ -96,8 +95,7 @@ static void describe_gaps(struct sentences *out, const struct mpi_report *mpi)
         double count;
         int first;
     } damaged = {0}, cut_short = {0};
-    FOR_EACH_RANK(rank, mpi)
-    {
+    FOR_EACH_RANK(rank, mpi) {
         if (rank->is_damaged && damaged.count++ == 0)
             damaged.first = rank->rank;
         if (rank->is_cut_short && cut_short.count++ == 0)

@@ -4,7 +4,7 @@
 #include <nodelag/gauges.h>
 
 #define MOST_LAPS 128
-#define LABEL_SIZE 48
+#define LABEL_SIZE 56
 
 /* One iteration or, in a job with more than MOST_LAPS, several in a row. */
 struct lap {
@@ -23,7 +23,7 @@ struct marks {
     double last_seconds; /* of the job's time */
 
     /* Of the time since the last mark. */
-    bool has_cleanup;
+    double first_cleanup_seconds, last_cleanup_seconds; /* may be heard of before marks that came earlier */
     double observed_seconds, quantities[GAUGE_COUNT];
 };
 

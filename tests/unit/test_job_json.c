@@ -76,9 +76,9 @@ WATCH_TEST(a_report_comes_back_as_it_was_written)
     assert_string_equal(report.marks.step_label, "secret-phase");
     assert_string_equal(report.marks.fellows->gauge->name, "cpu_steal_ratio");
     assert_int_equal(report.marks.lap_count, 16);
-    assert_true(report.job.quantities[gauge_named("cpu_steal_ratio") - gauges] > 0);
-    assert_value(report.job.quantities[gauge_named("rdma_errors_per_second") - gauges],
-                 w->watch.job.quantities[gauge_named("rdma_errors_per_second") - gauges]);
+    assert_true(report.job.quantities[gauge_named("memory_free_bytes") - gauges] > 0);
+    for (size_t i = 0; i < GAUGE_COUNT; i++)
+        assert_int_equal(value_known(report.job.quantities[i]), value_known(w->watch.job.quantities[i]));
 }
 
 WATCH_TEST(a_trend_comes_back_as_it_was_written)

@@ -64,7 +64,8 @@ static struct finding *add_hog(struct job_case *c, double from, double to)
 {
     struct finding *finding = add_harm(c, &detector_cpu_stray_process, from, to);
     finding_evidence(finding, "cpu", 1);
-    finding_private(finding, "process", "backup (pid 77, user root, 50% of a CPU), tar (pid 78, 20% of a CPU)");
+    finding_private(finding, "process",
+                    "backup (pid 77, user root, 50% of a CPU), tar (pid 78, 20% of a CPU)");
     return finding;
 }
 
@@ -75,7 +76,8 @@ static void add_seconds(struct job_case *c, int seconds, double calls, double mp
     while (mpi->rank_count < 2)
         add_rank(c, 10);
     for (int i = 0; i < seconds; i++, mpi->slice_count++) {
-        mpi->slices = alloc_grow(mpi->slices, &mpi->slice_capacity, mpi->slice_count + 1, sizeof *mpi->slices);
+        mpi->slices =
+            alloc_grow(mpi->slices, &mpi->slice_capacity, mpi->slice_count + 1, sizeof *mpi->slices);
         double from = (double)mpi->slice_count;
         mpi->slices[mpi->slice_count] = (struct call_slice){.time = {from, from + 1},
                                                             .counts[CALL_Allgather] = 2 * calls,
@@ -200,7 +202,8 @@ CASE_TEST(a_hog_explains_the_rank_that_it_held_up_and_no_other)
 
     c->mpi.ranks[1].run_delay_seconds = 0;
     c->mpi.ranks[0].run_delay_seconds = hog->delay_seconds = 2;
-    assert_contains(words(c), "for rank 1. The job met cpu_stray_process, but nothing ties that to this rank.");
+    assert_contains(words(c),
+                    "for rank 1. The job met cpu_stray_process, but nothing ties that to this rank.");
 }
 
 CASE_TEST(a_rank_that_lost_its_cpu_inside_calls_is_still_the_late_one)
@@ -249,6 +252,7 @@ CASE_TEST(there_is_room_for_all_that_can_be_said)
     for (size_t i = 0; i < 8; i++)
         add_harm(c, detectors[i], 10, 20);
     text_copy(c->mpi.unmeasured_reason, sizeof c->mpi.unmeasured_reason, "it was so");
-    assert_contains(words(c), "1 rank (first: 0) did not reach MPI_Finalize. Not every rank was measured: it was");
+    assert_contains(words(c),
+                    "1 rank (first: 0) did not reach MPI_Finalize. Not every rank was measured: it was");
     assert_int_equal(c->mpi.slowdown_count, ARRAY_LENGTH(c->mpi.slowdowns));
 }

@@ -123,17 +123,15 @@ SCRIPT_TEST(flat_noise_of_any_kind_seldom_shows_a_trend_or_a_step)
     for (enum noise noise = 0; noise < NOISE_COUNT; noise++) {
         int claims = 0, trials = 0;
         for (size_t length = 0; length < ARRAY_LENGTH(lengths); length++) {
-            int earlier = claims, count = lengths[length] > 40 ? 50 : 500;
-            for (int trial = 0; trial < count; trial++, trials++) {
+            for (int left = lengths[length] > 40 ? 50 : 500; left > 0; left--, trials++) {
                 restart(s);
                 double memory = 0;
                 for (int i = 0; i < lengths[length]; i++)
                     iterate(s, SECONDS_APART * (1 + noise_at(noise, i, &memory, &seed)));
                 claims += judge(s)->growth_seconds != 0 || value_known(s->report.step_mark);
             }
-            print_message("# noise %d, %d iterations: %d of %d\n", noise, lengths[length], claims - earlier, count);
         }
-        if (claims > trials * (noise == STREAKY ? 0.05 : 0.01))
+        if (claims > trials * (noise == STREAKY ? 0.02 : 0.01))
             FAIL("noise %d showed something in %d of %d jobs", noise, claims, trials);
     }
 }
