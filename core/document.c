@@ -60,8 +60,8 @@ void json_add_number(json_object *parent, const char *key, double value)
 
 void json_add_seconds(json_object *parent, const char *key, double seconds)
 {
-    json_add_number(parent, key,
-                    seconds == value_whole(seconds) ? seconds : value_whole(seconds * 1000 + 0.5) / 1000);
+    double ms = value_whole(seconds * 1000 + (seconds < 0 ? -0.5 : 0.5));
+    json_add_number(parent, key, seconds == value_whole(seconds) ? seconds : ms / 1000);
 }
 
 void json_add_rounded(json_object *parent, const char *key, double value)

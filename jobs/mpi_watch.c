@@ -264,8 +264,11 @@ void mpi_watch_end(struct mpi_watch *watch, int folder)
     char *reason = watch->report.unmeasured_reason;
     size_t size = sizeof watch->report.unmeasured_reason;
     CLEANUP(buffer_free) struct buffer refusal = {0};
-    if (files_read(folder, SEGMENT_REFUSAL, size, &refusal) == 0 && refusal.length > 0)
+    int status = files_read(folder, SEGMENT_REFUSAL, size, &refusal);
+    if (status == 0 && refusal.length > 0)
         text_sanitize(reason, size, refusal.data, refusal.length);
+    else if (status == 0)
+        text_copy(reason, size, "a rank could write nothing in /dev/shm, which is full or over `ulimit -f`");
     if (!reason[0] && watch->report.rank_count == 0)
         text_copy(
             reason, size,

@@ -1,14 +1,12 @@
 """How much the state directory holds, and how much room it takes."""
 
 import itertools
-import json
-import socket
 import time
 
 from .support.command import output_of
+from .support.daemon import ask
 from .support.history import History, bytes_in_pages, ring_files
 from .support.jobs import require_root
-from .support.waiting import PATIENCE_SECONDS
 
 HOUR = 3600
 MOST_BYTES = 24_000_000
@@ -20,14 +18,6 @@ def make_busy_history(nodelag_release, state_dir, hours=120, full_hours=9):
     end = int(time.time()) // 600 * 600
     output_of(nodelag_release.parents[1] / "tests/generator/make-history", state_dir, end, hours, full_hours)
     return end
-
-
-def ask(daemon, request, **fields):
-    with socket.socket(socket.AF_UNIX) as client:
-        client.settimeout(PATIENCE_SECONDS)
-        client.connect(str(daemon.state_dir / "daemon/control"))
-        client.sendall(json.dumps({"request": request, **fields}).encode() + b"\n")
-        return json.loads(client.makefile("rb").readline())
 
 
 def test_the_defaults_hold_6_hours_in_full_72_coarsely_and_1000_jobs(nodelag_release, tmp_path):

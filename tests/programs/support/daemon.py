@@ -6,6 +6,7 @@ import json
 import os
 import re
 import signal
+import socket
 import subprocess
 import urllib.parse
 from collections import namedtuple
@@ -27,6 +28,14 @@ def fetch(address, path, method="GET"):
         return Reply(response.status, response.headers, response.read().decode())
     finally:
         connection.close()
+
+
+def ask(daemon, request, **fields):
+    with socket.socket(socket.AF_UNIX) as client:
+        client.settimeout(PATIENCE_SECONDS)
+        client.connect(str(daemon.state_dir / "daemon/control"))
+        client.sendall(json.dumps({"request": request, **fields}).encode() + b"\n")
+        return json.loads(client.makefile("rb").readline())
 
 
 class Daemon:
