@@ -40,14 +40,10 @@ typedef uintptr_t word;
 /* An MPI may build one call from others, as MPICH's Fortran does from its C. Only the outermost counts. */
 static __thread bool is_inside __attribute__((tls_model("initial-exec")));
 
-static inline any_function *next_of(any_function **cache, const char *name)
+static inline any_function *next_of(struct routes *routes, const char *name, const void *caller)
 {
-    any_function *function = __atomic_load_n(cache, __ATOMIC_RELAXED);
-    if (!function) {
-        function = lookup_next(name);
-        __atomic_store_n(cache, function, __ATOMIC_RELAXED);
-    }
-    return function;
+    any_function *function = __atomic_load_n(&routes->for_all, __ATOMIC_RELAXED);
+    return function ? function : lookup_route(routes, name, caller);
 }
 
 struct timing {
@@ -82,8 +78,8 @@ static void fail_in_fortran(int *error)
     EXPORTED int symbol parameters; \
     int symbol parameters \
     { \
-        static any_function *cache; \
-        int(*next) parameters = (int(*) parameters)next_of(&cache, #symbol); \
+        static struct routes routes; \
+        int(*next) parameters = (int(*) parameters)next_of(&routes, #symbol, __builtin_return_address(0)); \
         if (!next) \
             return NO_MPI_ERROR; \
         before; \
@@ -97,8 +93,8 @@ static void fail_in_fortran(int *error)
     EXPORTED void symbol parameters; \
     void symbol parameters \
     { \
-        static any_function *cache; \
-        void(*next) parameters = (void(*) parameters)next_of(&cache, #symbol); \
+        static struct routes routes; \
+        void(*next) parameters = (void(*) parameters)next_of(&routes, #symbol, __builtin_return_address(0)); \
         if (!next) { \
             fail_in_fortran(error); \
             return; \

@@ -2,6 +2,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#ifndef OFFSET
+#define OFFSET 1 /* by which two builds tell their own MPI_Barrier */
+#endif
+
 int MPI_Init(int *argc, char ***argv)
 {
     return 0;
@@ -9,7 +13,7 @@ int MPI_Init(int *argc, char ***argv)
 
 int MPI_Barrier(int comm)
 {
-    return comm + 1;
+    return comm + OFFSET;
 }
 
 int MPI_Finalize(void)
@@ -51,5 +55,5 @@ int PMPI_Query_thread(int *level)
 
 int run(void)
 {
-    return MPI_Init(NULL, NULL) != 0 || MPI_Barrier(41) != 42 || MPI_Finalize() != 0;
+    return MPI_Init(NULL, NULL) != 0 || MPI_Barrier(41) != 41 + OFFSET || MPI_Finalize() != 0;
 }

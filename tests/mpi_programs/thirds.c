@@ -1,7 +1,7 @@
 /*
- * Usage: thirds SECONDS WORK_OF_RANK_0 WORK_OF_RANK_1
- * Two ranks compute and gather in turn, and time that themselves. Rank 0 says when each third of the time
- * begins. At the end each prints a line of JSON for each third.
+ * Usage: thirds SECONDS WORK_OF_RANK_0 WORK_OF_RANK_1 [echo]
+ * Two ranks take turns to compute and to gather (or echo a message), and time that themselves. Rank 0 says
+ * when each third of the time begins. At the end each prints a line of JSON for each third.
  */
 #include <mpi.h>
 #include <stdio.h>
@@ -20,6 +20,16 @@ static void compute(long steps)
         sum += 1;
 }
 
+/* With one packet in flight, only a timer can reveal its loss. */
+static void echo(int rank, int *message)
+{
+    if (rank == 0)
+        MPI_Send(message, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
+    MPI_Recv(message, 1, MPI_INT, 1 - rank, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (rank == 1)
+        MPI_Send(message, 1, MPI_INT, 0, 0, MPI_COMM_WORLD);
+}
+
 int main(int argc, char **argv)
 {
     int rank, told[2] = {0};
@@ -32,7 +42,11 @@ int main(int argc, char **argv)
         compute(work);
         double before = MPI_Wtime();
         int by_own_clock = (int)((before - began) / seconds * 3);
-        MPI_Allgather(&by_own_clock, 1, MPI_INT, told, 1, MPI_INT, MPI_COMM_WORLD);
+        told[0] = by_own_clock;
+        if (argc > 4)
+            echo(rank, told);
+        else
+            MPI_Allgather(&by_own_clock, 1, MPI_INT, told, 1, MPI_INT, MPI_COMM_WORLD);
         double after = MPI_Wtime();
         thirds[index].calls++;
         thirds[index].seconds += after - before;

@@ -118,6 +118,15 @@ def test_an_mpi_that_is_loaded_later_and_privately(timed, build, two_ranks, mpi)
     assert counts(report) == EXPECTED
 
 
+def test_modules_with_private_mpis_each_keep_their_own(timed, stand_in, tmp_path):
+    stand_in()
+    stand_in("libmpiseq.so", "", "-DWITHOUT_PROFILING", "-DOFFSET=2")
+    call_each = "import ctypes, sys; print([ctypes.CDLL(path).run() for path in sys.argv[1:] * 2])"
+    result, _ = timed(*python(call_each, tmp_path / "libmpich.so.12", tmp_path / "libmpiseq.so"),
+                      env={"MPI_VERSION": "MPICH"})
+    assert result.stdout == "[0, 0, 0, 0]\n"
+
+
 def test_another_profiler_still_sees_the_calls(timed, build, two_ranks, nodelag_release):
     result, report = timed(*two_ranks("openmpi", build("calls.c", "openmpi")), cli=Command(nodelag_release),
                            env={"LD_PRELOAD": str(build("profiler.c", "openmpi", *SHARED))})

@@ -44,10 +44,10 @@ def test_a_marker(site, start_site_daemon):
 
 
 def test_the_record_of_an_ended_job(site, start_site_daemon):
-    saved = lay_out(site, "jobs/ended-*")["report"]
+    saved = lay_out(site, "jobs/ended-*-1.*")["report"]
     start_site_daemon()
     report = site.report("1")
-    assert report["verdict"] == "slowed"
+    assert report["verdict"] == "slowed" and "marks" not in report
     for key in ("findings", "cleanups", "job"):
         assert report[key] == saved[key]
 
@@ -59,6 +59,16 @@ def test_the_record_of_a_job_that_a_reboot_ended(site, start_site_daemon):
     assert (saved["running"], job["running"]) == (True, False)
     for key in ("started_unix_seconds", "inherited", "private"):
         assert job[key] == saved[key]
+
+
+def test_the_record_of_a_job_with_marks(site, start_site_daemon):
+    saved = lay_out(site, "jobs/ended-*-marked.*")["report"]
+    start_site_daemon()
+    report = site.report("marked")
+    assert report["marks"]["step"]["private"] == {"label": "solve"}
+    assert "page_cache_bytes" in [each["quantity"] for each in report["marks"]["moved_with"]]
+    for key in ("marks", "quantities"):
+        assert report[key] == saved[key]
 
 
 def test_the_record_of_health_checks(site):

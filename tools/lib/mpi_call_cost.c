@@ -28,7 +28,8 @@ static int compare(const void *left, const void *right)
 
 int main(int argc, char **argv)
 {
-    int wanted = argc > 1 && strcmp(argv[1], "multiple") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, level;
+    int wanted = argc > 1 && strcmp(argv[1], "multiple") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE,
+        level;
     MPI_Init_thread(&argc, &argv, wanted, &level);
     double added[PAIRS];
     for (int i = 0; i < PAIRS; i++) {
