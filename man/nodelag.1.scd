@@ -50,12 +50,28 @@ clean. The job is the command's descendants and, inside a Slurm job, the rest of
 that job on this node. Its input, output, terminal, signals and exit status are
 as they would be without nodelag, and a failure in nodelag does not end it.
 
+*--mpi*
+	Also time the MPI calls of each rank on this node, with a library that is
+	added to LD_PRELOAD. The report then counts stalls, says how much slower a
+	finding made the calls, and names the rank that the others waited for. It
+	knows Open MPI and MPICH; with another MPI the job runs unmeasured.
+
 *--report* _FILE_
 	Also write the report to _FILE_, as JSON.
 
 *-v*, *--verbose*
 	Give the full report even for a clean job, with the evidence and why each
 	cause was not checked.
+
+## mark
+
+*nodelag mark* [_LABEL_]
+
+Notes that an iteration of the job has ended. Call it from the job script, under
+*nodelag run* or in a job that the daemon follows. From 8 marks on, the job's
+report gives the trend or step in iteration time, the node's quantities that
+moved with it, and whether a clean-up reset it. If nothing watches the job it
+warns, and still exits with 0.
 
 ## check
 
