@@ -43,6 +43,8 @@ foreach subject : [
   'membership',
   'memory',
   'moment',
+  'mpi_verdict',
+  'mpi_watch',
   'network',
   'properties',
   'rescue',
@@ -57,6 +59,7 @@ foreach subject : [
   'timings',
   'touches',
   'tracker',
+  'trend',
   'trust',
   'units',
 ]
