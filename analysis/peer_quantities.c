@@ -7,6 +7,9 @@
 /* Among 10,000 nodes and 17 quantities, normal scatter goes this far in one comparison of 6,000. */
 #define LEAST_DEVIATIONS 6
 #define FEWEST_FOR_SCATTER 4
+/* A level helps to explain a node that stands out. To make one stand out, it must be this much further off.
+ */
+#define LEAST_LONE_LEVEL 2
 #define LEAST_WAIT_GAP 0.1
 
 /*
@@ -23,18 +26,18 @@ static const struct rule {
     {"cpu_steal_ratio", 0.03, 2},
     {"cpu_clock_hertz", 0, 1.05},
     {"memory_pressure_ratio", 0.03, 2},
-    {"io_pressure_ratio", 0.1, 2, true},
     {"numa_misses_per_second", 2000, 2},
     {"reclaim_stalls_per_second", 5, 2},
     {"tcp_stalls_per_second", 0.5, 2},
     {"nic_losses_per_second", 5, 2},
     {"rdma_errors_per_second", 0.5, 2},
+    {"job_seconds", 1, 1.1},
+    {"io_pressure_ratio", 0.1, 2, true},
     {"cpu_busy_ratio", 0.125, 2, true},
     {"memory_free_bytes", GIB, 4, true},
     {"numa_least_free_bytes", GIB, 4, true},
     {"tmpfs_bytes", 2 * GIB, 2, true},
     {"unused_dentries", 1e7, 2, true},
-    {"job_seconds", 1, 1.1},
 };
 
 const char *measure_name(size_t measure)
@@ -107,6 +110,14 @@ static void single_out(struct comparison *comparison, struct peer *peer, const s
         });
 }
 
+static bool stands_out(const struct peer *peer)
+{
+    FOR_EACH_REASON(reason, peer)
+    if (!reason->is_common && reason->points_at_node)
+        return true;
+    return false;
+}
+
 static void apply(struct comparison *comparison, const struct peer_set *peers, const struct rule *rule,
                   double *values)
 {
@@ -131,7 +142,7 @@ static void apply(struct comparison *comparison, const struct peer_set *peers, c
         return;
     double usual = exp(sign * yardstick.usual) - rule->offset;
     FOR_EACH_IN_SET(peer, peers)
-    if ((*peer)->deviations[measure] >= 1)
+    if ((*peer)->deviations[measure] >= (rule->is_level && !stands_out(*peer) ? LEAST_LONE_LEVEL : 1))
         single_out(comparison, *peer, rule, usual > rule->offset * 1e-9 ? usual : 0);
 }
 
@@ -144,9 +155,7 @@ void compare_quantities(struct comparison *comparison, const struct peer_set *pe
 
 static void name_as_waited_for(struct comparison *comparison, struct peer *peer, double usual_share)
 {
-    bool is_explained = false;
-    FOR_EACH_REASON(reason, peer)
-    is_explained |= !reason->is_common && reason->points_at_node;
+    bool is_explained = stands_out(peer);
     double gap = usual_share - peer->mpi_wait_share;
     peer_add_reason(
         peer,

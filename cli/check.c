@@ -6,8 +6,13 @@
 #include <nodelag/clock.h>
 #include <nodelag/detectors.h>
 #include <nodelag/diagnose.h>
+#include <nodelag/launch.h>
 #include <nodelag/views.h>
 #include <unistd.h>
+
+#define MOST_TURNS 1000
+#define LONGEST_TURN_NS (50 * NS_PER_MS)
+#define LONGEST_ROUND_NS (2 * NS_PER_SECOND)
 
 static bool is_listed(const char *list, const struct detector *detector, enum owner owner)
 {
@@ -68,6 +73,22 @@ static void wait_until(int64_t boottime_ns)
         continue;
 }
 
+/*
+ * srun passes a task's output on in pieces of 1 KiB, and mixes those of tasks that write at once unless it
+ * labels them. So the tasks take turns, by the wall clock.
+ */
+static void await_turn_under_srun(void)
+{
+    struct launch launch;
+    if (!launch_read(&launch) || !launch.cuts_lines || isatty(STDOUT_FILENO))
+        return;
+    int64_t turns = (int64_t)value_min(launch.ranks, MOST_TURNS);
+    int64_t turn_ns = (int64_t)value_min(LONGEST_TURN_NS, (double)LONGEST_ROUND_NS / (double)turns);
+    int64_t round_ns = turns * turn_ns, own_ns = launch.rank % turns * turn_ns;
+    wait_until(clock_ns(CLOCK_BOOTTIME) +
+               (own_ns + round_ns - clock_ns(CLOCK_REALTIME) % round_ns) % round_ns);
+}
+
 static int save_pair(const struct capture *before, const struct capture *after, const char *directory)
 {
     char path[PATH_MAX];
@@ -114,6 +135,7 @@ static int run(const struct arguments *arguments, const struct config *config)
     CLEANUP(report_free) struct report report = {0};
     diagnose_busy_node(sampler_window(sampler), config, &report);
     if (arguments->json) {
+        await_turn_under_srun();
         print_json(json_of_node_report(&report, sampler_window(sampler), AUDIENCE_LOCAL));
     } else {
         struct terminal out = terminal_for(STDOUT_FILENO);

@@ -38,8 +38,12 @@ static bool read_slurm(struct launch *launch)
     if (!(number_in("SLURM_STEP_ID") < FIRST_SPECIAL_STEP) || getenv("SLURM_PTY_PORT") ||
         !(rank <= INT32_MAX) || !(ranks > 1))
         return false;
-    *launch = (struct launch){(int)rank, slurm_ranks_here(), number_in("SLURM_STEP_NUM_NODES"),
-                              getenv("SLURM_STEP_NODELIST")};
+    *launch = (struct launch){(int)rank,
+                              slurm_ranks_here(),
+                              number_in("SLURM_STEP_NUM_NODES"),
+                              getenv("SLURM_STEP_NODELIST"),
+                              .cuts_lines = true,
+                              .ranks = ranks};
     return true;
 }
 

@@ -57,7 +57,13 @@ as they would be without nodelag, and a failure in nodelag does not end it.
 	knows Open MPI and MPICH; with another MPI the job runs unmeasured.
 
 *--report* _FILE_
-	Also write the report to _FILE_, as JSON.
+	Also write the report to _FILE_, as JSON. %h stands for the host's name, and
+	the directory of such a _FILE_ is made if need be.
+
+*--linger* _TIME_
+	Under *srun* or *mpirun*, one wrapper on each node watches all of its ranks
+	and the others become their commands. This is how long that one waits for the
+	other ranks after its own has succeeded. The default is 60s.
 
 *-v*, *--verbose*
 	Give the full report even for a clean job, with the evidence and why each
@@ -107,7 +113,9 @@ after the time marks one that is still running.
 *nodelag report* [_JOB_]
 
 Shows the daemon's report on _JOB_: by default the job that you are in, or else
-your latest. Only its owner and root may read it.
+your latest. Only its owner and root may read it. With [jobs] *archive*, the
+reports that all of an ended job's nodes left there are merged into one verdict,
+and no daemon is needed.
 
 *-v*, *--verbose*
 	Show the evidence, and why each cause was not checked.
@@ -127,6 +135,22 @@ other thresholds, and *--state-dir* can name a copy from another machine.
 
 *-v*, *--verbose*
 	Show the evidence, and more than 20 findings, jobs or clean-ups.
+
+## compare
+
+*nodelag compare* [_OPTIONS_] _REPORT_... | _DIR_ | -
+
+Names the nodes that differ from like nodes, worst first, by their findings,
+measured quantities, settings and time in MPI. It reads the JSON of *check* and
+*run* from files, from the files named \*.json in a directory, or from stdin, where
+lines may have the prefixes of *pdsh* or *srun -l*. What is no report is named and
+skipped. It exits as *check* does, and a node that stands out counts as a risk.
+
+*--expect* _HOSTS_
+	List those of these hosts that did not report, such as n[001-512].
+
+*-v*, *--verbose*
+	Show every node that stands out, and whole lists of hosts.
 
 ## correlate
 

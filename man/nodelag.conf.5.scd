@@ -78,6 +78,14 @@ Switches
 *longest* = 14d
 	A job whose epilog has not come after this long is taken to have ended.
 
+*archive* =
+	A directory of mode 1777 on a shared file system. Each node leaves a job's
+	report in it as _JOB_/_HOST_.json, written as the job's owner, for
+	*nodelag report* on a login node.
+
+*archive_time_limit* = 30s
+	The helper that writes to the archive is ended after this long.
+
 # [clean]
 
 *mode* = off

@@ -9,6 +9,8 @@ struct launch {
     double ranks_here, nodes; /* each may be absent */
     const char *node_list;    /* may be NULL */
     const char *name;         /* the same on all its nodes; may be NULL */
+    bool cuts_lines;          /* and may mix the pieces of different ranks; then `ranks` is set */
+    double ranks;
 };
 
 /* Returns false outside a launcher, and for a launch of a single rank. */

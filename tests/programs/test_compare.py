@@ -94,6 +94,16 @@ def test_idle_nodes_among_busy_ones_and_busy_among_idle_are_no_outliers(cli):
         assert compare(cli, reports)["outliers"] == [], idle
 
 
+def test_a_level_explains_a_node_that_stands_out_and_alone_must_be_far_off(cli):
+    reports = alike(100)
+    for report, gib in zip(reports, (4, 4, 40)):
+        report["quantities"]["tmpfs_bytes"] = gib * GIB
+    add_finding(reports[0], finding("swapping"))
+    result = compare(cli, reports)
+    assert (reasons(result), result["exclude"]) == (
+        {"n001": ["swapping", "tmpfs_bytes"], "n003": ["tmpfs_bytes"]}, "n001")
+
+
 @pytest.mark.parametrize("section, name, value", [
     ("settings", "kernel", "5.14.0-503"), ("settings", "governor", "powersave"), ("settings", "thp", "never"),
     ("settings", "clocksource", "hpet"), ("settings", "link_bytes_per_second", 12.5e9),

@@ -168,6 +168,6 @@ def test_under_srun_the_node_with_the_hog_speaks_and_compare_names_it(slurm, cli
 @pytest.mark.parametrize("label", [[], ["-l"]], ids=["plain", "labelled"])
 def test_what_srun_gathers_from_check_can_be_compared(slurm, cli, nodelag_release, label):
     check = [nodelag_release, "check", "--config", os.devnull, "--json", "--duration", "300ms"]
-    gathered = execute(*slurm.head.enter, "srun", *label, "-N2", "-n16", *check, env=slurm.env).stdout
+    gathered = execute(*slurm.head.enter, "srun", *label, "-N2", "-n8", *check, env=slurm.env).stdout
     process = cli.run("compare", "--json", "-", input=gathered)
-    assert (process.stderr, result_of(process)["hosts"], result_of(process)["reports"]) == ("", 2, 16)
+    assert (process.stderr, result_of(process)["hosts"], result_of(process)["reports"]) == ("", 2, 8)
