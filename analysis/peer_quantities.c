@@ -118,32 +118,53 @@ static bool stands_out(const struct peer *peer)
     return false;
 }
 
+/* Rates have long tails, which the logarithm shortens only if little is added first. */
+static double fine_offset(const struct rule *rule)
+{
+    return rule->is_level ? rule->offset : rule->offset / 40;
+}
+
+static double scaled(const struct rule *rule, double sign, double value)
+{
+    return sign * log(value + fine_offset(rule));
+}
+
+/* How far a value is from the usual, as a share of the further of the two bars that an outlier must pass. */
+static double deviation_of(const struct rule *rule, double sign, double value, double usual,
+                           struct yardstick yardstick, size_t count)
+{
+    /* Without a scatter to go by, a slight difference must be twice as large. */
+    double least = log(rule->least_factor) * (count < FEWEST_FOR_SCATTER && rule->least_factor < 2 ? 2 : 1);
+    double by_size = sign * log((value + rule->offset) / (usual + rule->offset)) / least;
+    double by_scatter =
+        (scaled(rule, sign, value) - yardstick.usual) / (LEAST_DEVIATIONS * yardstick.scatter);
+    return by_size > 0 ? value_min_known(by_size, by_scatter) : by_size;
+}
+
 static void apply(struct comparison *comparison, const struct peer_set *peers, const struct rule *rule,
                   double *values)
 {
     size_t measure = measure_named(rule->name), busy = measure_named("cpu_busy_ratio"), count = 0;
     double sign = measure < GAUGE_COUNT && gauges[measure].low_is_bad ? -1 : 1;
     FOR_EACH_IN_SET(peer, peers)
-    if (value_known(values[count] = sign * log(value_of(*peer, measure, busy) + rule->offset)))
+    if (value_known(values[count] = scaled(rule, sign, value_of(*peer, measure, busy))))
         count++;
     if (count < 2)
         return;
     struct yardstick yardstick = yardstick_of(values, count, rule->is_level);
-    /* Without a scatter to go by, a slight difference must be twice as large. */
-    double least = log(rule->least_factor) * (count < FEWEST_FOR_SCATTER && rule->least_factor < 2 ? 2 : 1);
-    double bar = value_max(least, LEAST_DEVIATIONS * yardstick.scatter), apart = 0;
+    double usual = exp(sign * yardstick.usual) - fine_offset(rule), apart = 0;
+    usual = usual > rule->offset * 1e-9 ? usual : 0;
     FOR_EACH_IN_SET(peer, peers)
     {
-        double value = sign * log(value_of(*peer, measure, busy) + rule->offset);
-        (*peer)->deviations[measure] = (value - yardstick.usual) / bar;
+        (*peer)->deviations[measure] =
+            deviation_of(rule, sign, value_of(*peer, measure, busy), usual, yardstick, count);
         apart += (*peer)->deviations[measure] >= 1;
     }
     if (rule->is_level && apart > value_max(1, 0.05 * (double)count))
         return;
-    double usual = exp(sign * yardstick.usual) - rule->offset;
     FOR_EACH_IN_SET(peer, peers)
     if ((*peer)->deviations[measure] >= (rule->is_level && !stands_out(*peer) ? LEAST_LONE_LEVEL : 1))
-        single_out(comparison, *peer, rule, usual > rule->offset * 1e-9 ? usual : 0);
+        single_out(comparison, *peer, rule, usual);
 }
 
 void compare_quantities(struct comparison *comparison, const struct peer_set *peers)
