@@ -4,6 +4,7 @@
 repository=$(dirname "$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")")
 # shellcheck disable=SC2034 # for the scripts that source this
 release_build=$(readlink -m "${NODELAG_BUILD:-$repository/build}")
+sanitize_build=$(readlink -m "${NODELAG_SANITIZE_BUILD:-$repository/build-sanitize}")
 
 # build DIRECTORY [MESON_OPTION...]
 # Silent when there is nothing to do. It never touches stdin or stdout, which belong to the caller's command.
@@ -25,6 +26,11 @@ build() (
         quietly ninja -C "$directory"
     fi
 ) >&2 </dev/null
+
+build_sanitized() {
+    build "$sanitize_build" -Dwerror=true -Dtests=enabled -Db_sanitize=address,undefined -Db_lundef=false \
+        -Dc_args='-fno-sanitize-recover=all -fno-omit-frame-pointer'
+}
 
 # Shows a command's output only if it fails.
 quietly() {

@@ -1,0 +1,1 @@
+"""The soak, which tools/soak runs."""

@@ -1,0 +1,39 @@
+"""Whether what a process holds stays flat."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Reading(NamedTuple):
+    live_bytes: int
+    resident_bytes: int
+    descriptors: int
+
+    def __str__(self) -> str:
+        return f"{self.live_bytes:,} live bytes, {self.resident_bytes:,} resident, {self.descriptors} open"
+
+
+# A full run compares readings that are 3,750 jobs apart, so 5 bytes lost for each job are too many. RSS is
+# mostly ASan's, which keeps every stack that it has seen and pools for each size.
+SLACK = Reading(live_bytes=16 << 10, resident_bytes=2 << 20, descriptors=0)
+
+
+class Growth(NamedTuple):
+    what: str
+    early: int
+    late: int
+    slack: int
+
+    @property
+    def is_flat(self) -> bool:
+        return self.late - self.early <= self.slack
+
+    def __str__(self) -> str:
+        return f"{self.what:15}{self.early:>12,} then {self.late:>12,}   (may rise by {self.slack:,})"
+
+
+def judge(readings: Sequence[Reading]) -> list[Growth]:
+    """The least of the first quarter against the least of the last: a leak lifts the floor, work does not."""
+    quarter = len(readings) // 4
+    return [Growth(name.replace("_", " "), min(values[:quarter]), min(values[-quarter:]), slack)
+            for name, values, slack in zip(Reading._fields, zip(*readings), SLACK)]
