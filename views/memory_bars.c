@@ -1,35 +1,23 @@
 /* A bar for each NUMA node, showing what holds its memory. */
 #include <nodelag/views.h>
 
+#include <nodelag/memory_parts.h>
 #include <nodelag/text.h>
 #include <nodelag/units.h>
 #include <string.h>
 
 #define BAR_COLUMNS 30
 
-enum part {
-    PART_CACHE,
-    PART_TMPFS,
-    PART_PROCESS,
-    PART_OTHER,
-    PART_FREE,
-    PART_COUNT
-};
-
-static const struct look {
-    char mark[2];
-    enum style style;
-    const char *name;
-} looks[PART_COUNT] = {
+const struct part_look memory_part_looks[PART_COUNT] = {
     [PART_CACHE] = {"c", STYLE_YELLOW, "cache"},   [PART_TMPFS] = {"t", STYLE_MAGENTA, "tmpfs"},
     [PART_PROCESS] = {"#", STYLE_BLUE, "process"}, [PART_OTHER] = {"k", STYLE_DIM, "kernel"},
     [PART_FREE] = {".", STYLE_PLAIN, "free"},
 };
 
 /* Old kernels' figures can add up to more than the node, so each part takes at most what is left. */
-static void divide(const struct memory *memory, double bytes[PART_COUNT])
+void memory_divide(const struct memory *memory, double bytes[PART_COUNT])
 {
-    static const enum part order[] = {PART_FREE, PART_CACHE, PART_TMPFS, PART_PROCESS};
+    static const enum memory_part order[] = {PART_FREE, PART_CACHE, PART_TMPFS, PART_PROCESS};
     bytes[PART_FREE] = memory->free_bytes;
     bytes[PART_CACHE] = memory_file_cache_bytes(memory);
     bytes[PART_TMPFS] = memory->shmem_bytes;
@@ -44,23 +32,23 @@ static void divide(const struct memory *memory, double bytes[PART_COUNT])
 static void write_bar(struct terminal *out, const char *label, const struct memory *memory)
 {
     double bytes[PART_COUNT], so_far = 0;
-    divide(memory, bytes);
+    memory_divide(memory, bytes);
 
     buffer_printf(&out->text, "%-8s[", label);
     size_t drawn = 0;
-    for (enum part part = 0; part < PART_COUNT; part++) {
+    for (enum memory_part part = 0; part < PART_COUNT; part++) {
         so_far += value_or(bytes[part], 0);
         char marks[BAR_COLUMNS + 1] = "";
         for (size_t i = 0;
              drawn < BAR_COLUMNS && (double)drawn + 0.5 < so_far / memory->total_bytes * BAR_COLUMNS; drawn++)
-            marks[i++] = looks[part].mark[0];
-        terminal_styled(out, looks[part].style, marks);
+            marks[i++] = memory_part_looks[part].mark[0];
+        terminal_styled(out, memory_part_looks[part].style, marks);
     }
     buffer_add_text(&out->text, "]");
-    for (enum part part = 0; part < PART_COUNT; part++) {
+    for (enum memory_part part = 0; part < PART_COUNT; part++) {
         double share = bytes[part] / memory->total_bytes;
         if (part != PART_OTHER)
-            buffer_printf(&out->text, "%*s", (int)strlen(looks[part].name) + 2,
+            buffer_printf(&out->text, "%*s", (int)strlen(memory_part_looks[part].name) + 2,
                           PERCENT(share < 0.01 ? 0 : share));
     }
     buffer_printf(&out->text, "%10s\n", BYTES(memory->total_bytes));
@@ -69,19 +57,20 @@ static void write_bar(struct terminal *out, const char *label, const struct memo
 static void write_heading(struct terminal *out)
 {
     buffer_printf(&out->text, "\n%-*s", 8 + BAR_COLUMNS + 2, "Memory");
-    for (enum part part = 0; part < PART_COUNT; part++)
+    for (enum memory_part part = 0; part < PART_COUNT; part++)
         if (part != PART_OTHER)
-            buffer_printf(&out->text, "  %s", looks[part].name);
+            buffer_printf(&out->text, "  %s", memory_part_looks[part].name);
     buffer_printf(&out->text, "%10s\n", "total");
 }
 
 static void write_legend(struct terminal *out)
 {
     buffer_printf(&out->text, "%7s", "");
-    for (enum part part = 0; part < PART_COUNT; part++) {
+    for (enum memory_part part = 0; part < PART_COUNT; part++) {
         buffer_add_text(&out->text, "  ");
-        terminal_styled(out, looks[part].style, looks[part].mark);
-        buffer_printf(&out->text, " %s", part == PART_OTHER ? "kernel and reserved" : looks[part].name);
+        terminal_styled(out, memory_part_looks[part].style, memory_part_looks[part].mark);
+        buffer_printf(&out->text, " %s",
+                      part == PART_OTHER ? "kernel and reserved" : memory_part_looks[part].name);
     }
     buffer_add_text(&out->text, "\n");
 }

@@ -22,20 +22,18 @@ static size_t count_checked(const struct report *report)
     return count;
 }
 
+const struct verdict_look verdict_looks[VERDICT_COUNT] = {
+    [VERDICT_CLEAN] = {"CLEAN", STYLE_GREEN},
+    [VERDICT_AT_RISK] = {"AT RISK", STYLE_YELLOW},
+    [VERDICT_SLOWED] = {"SLOWED", STYLE_RED},
+    [VERDICT_UNKNOWN] = {"UNKNOWN", STYLE_BOLD},
+};
+
 void write_verdict_word(struct terminal *out, enum verdict verdict, int width)
 {
-    static const struct {
-        const char *word;
-        enum style style;
-    } looks[VERDICT_COUNT] = {
-        [VERDICT_CLEAN] = {"CLEAN", STYLE_GREEN},
-        [VERDICT_AT_RISK] = {"AT RISK", STYLE_YELLOW},
-        [VERDICT_SLOWED] = {"SLOWED", STYLE_RED},
-        [VERDICT_UNKNOWN] = {"UNKNOWN", STYLE_BOLD},
-    };
-    terminal_styled(out, looks[verdict].style, looks[verdict].word);
+    terminal_styled(out, verdict_looks[verdict].style, verdict_looks[verdict].word);
     if (width > 0)
-        buffer_printf(&out->text, "%*s", width - (int)strlen(looks[verdict].word), "");
+        buffer_printf(&out->text, "%*s", width - (int)strlen(verdict_looks[verdict].word), "");
 }
 
 struct tally tally_of(const struct report *report)

@@ -8,6 +8,18 @@
 #include <nodelag/terminal.h>
 #include <nodelag/timeline.h>
 
+/* "2 causes of delay, 1 risk" or "no cause of delay (12 of 27 checked)" */
+struct tally {
+    char text[96];
+};
+struct tally tally_of(const struct report *report);
+
+struct verdict_look {
+    const char *word;
+    enum style style;
+};
+extern const struct verdict_look verdict_looks[VERDICT_COUNT];
+
 /* What `nodelag check` prints: the verdict, the findings, the NUMA bars, and what could not be checked. */
 void view_check(struct terminal *out, const struct report *report, const struct sample *sample, bool verbose);
 void view_memory_bars(struct terminal *out, const struct sample *sample);
