@@ -55,6 +55,7 @@ subdir('cleaner')
 subdir('cli')
 subdir('daemon')
 subdir('pusher')
+subdir('top')
 
 subdir('etc')
 subdir('systemd')

@@ -17,6 +17,7 @@ struct arguments {
     const char *duration, *fail_on, *capture, *report, *scheduler, *since, *until;
     const char *threshold, *expect;
     bool help, json, verbose, list, defaults, dry_run, force, keep_cache, once, csv, mpi;
+    const char *interval;
     const char *action; /* the word after a command that has several, as in "hook prolog" */
     char **operands;    /* ends with NULL */
 };
@@ -42,7 +43,7 @@ struct command {
 
 extern const struct command command_capture, command_check, command_clean, command_compare, command_config,
     command_correlate, command_history, command_hook, command_push, command_explain, command_jobs,
-    command_mark, command_metrics, command_report, command_run;
+    command_mark, command_metrics, command_report, command_run, command_top;
 
 /* Prints one line on stderr, and returns EXIT_TROUBLE. */
 int fail(const char *format, ...) PRINTF_LIKE(1, 2);

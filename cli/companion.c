@@ -81,3 +81,5 @@ const struct companion companion_cleaner = {"nodelag-clean", NODELAG_BIN_TO_SBIN
                                             "../cleaner/nodelag-clean"};
 const struct companion companion_mpi_library = {
     "libnodelag-mpi.so", NODELAG_BIN_TO_LIBEXEC "/nodelag/libnodelag-mpi.so", "../mpi/libnodelag-mpi.so"};
+const struct companion companion_top = {"nodelag-top", NODELAG_BIN_TO_LIBEXEC "/nodelag/nodelag-top",
+                                        "../top/nodelag-top"};

@@ -4,6 +4,9 @@ nodelag = executable('nodelag',
     'config.c', 'correlate.c', 'explain.c', 'gather.c', 'guard.c', 'history.c', 'hook.c', 'hook_health.c',
     'hook_job.c', 'hook_verdict.c', 'jobs.c', 'local_reports.c', 'main.c', 'mark.c', 'meeting.c',
     'metrics.c', 'preload.c', 'push.c', 'relay.c', 'report.c', 'run.c', 'scontrol.c', 'supervisor.c',
-    'timeline_events.c'),
+    'timeline_events.c', 'top.c'),
   dependencies: [engine, exporters, importers, views],
   install: true)
+
+# For a companion that talks to the daemon, and reports its failures, as the commands do.
+cli_shared = declare_dependency(sources: files('ask.c', 'command.c'), include_directories: '.')

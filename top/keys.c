@@ -1,0 +1,95 @@
+/* What each key does. help.c tells the user. */
+#include "keys.h"
+
+#include <curses.h>
+
+#define SKIP_SECONDS 300.0
+#define ESCAPE 27
+#define CONTROL_L 12
+
+enum stride {
+    BY_SAMPLE,
+    BY_TIME,
+    BY_CHANGE
+};
+
+static int64_t destination(const struct reel *reel, int64_t from, enum stride stride, int direction)
+{
+    return stride == BY_TIME     ? reel_skip(reel, from, direction * SKIP_SECONDS)
+           : stride == BY_CHANGE ? reel_find_change(reel, from, direction)
+                                 : reel_clamp(reel, from + direction);
+}
+
+/* From the frame that is on the screen. Going forth to the newest is going live. */
+static void travel(struct view *view, struct feed *feed, enum stride stride, int direction)
+{
+    const struct reel *reel = feed_scene(feed).reel;
+    if (direction > 0 && !view->is_paused)
+        return;
+    if (destination(reel, view->frame, stride, direction) == reel->first)
+        feed_reach_back(feed);
+    view->frame = destination(reel, view->frame, stride, direction);
+    view->is_paused = direction < 0 || view->frame < reel_last(reel);
+}
+
+static void show_help(struct view *view, bool shows)
+{
+    view->scroll = shows == view->shows_help ? view->scroll : 0;
+    view->shows_help = shows;
+}
+
+bool keys_press(int key, struct view *view, struct feed *feed)
+{
+    switch (key) {
+    case KEY_LEFT:
+    case KEY_RIGHT:
+        travel(view, feed, BY_SAMPLE, key == KEY_LEFT ? -1 : 1);
+        break;
+    case '[':
+    case ']':
+        travel(view, feed, BY_TIME, key == '[' ? -1 : 1);
+        break;
+    case 'p':
+    case 'n':
+        travel(view, feed, BY_CHANGE, key == 'p' ? -1 : 1);
+        break;
+    case ' ':
+        view->is_paused = !view->is_paused;
+        break;
+    case 'l':
+    case KEY_END:
+        view->is_paused = false;
+        break;
+    case KEY_UP:
+    case KEY_DOWN:
+        view->scroll += key == KEY_UP ? -1 : 1;
+        break;
+    case KEY_PPAGE:
+    case KEY_NPAGE:
+        view->scroll += key == KEY_PPAGE ? -view->page_rows : view->page_rows;
+        break;
+    case KEY_HOME:
+        view->scroll = 0;
+        break;
+    case 'c':
+        view->grid = (view->grid + 1) % CPU_QUANTITY_COUNT;
+        break;
+    case 'd':
+        view->shows_everything = !view->shows_everything;
+        break;
+    case '?':
+    case 'h':
+    case KEY_F(1):
+        show_help(view, !view->shows_help);
+        break;
+    case ESCAPE:
+        show_help(view, false);
+        break;
+    case CONTROL_L:
+        clearok(curscr, true);
+        break;
+    default:
+        break;
+    }
+    return key != 'q' && key != 'Q';
+}

@@ -1,0 +1,7 @@
+/* What each key does. */
+#pragma once
+
+#include "feed.h"
+
+/* `key` is as getch() gives it. Returns false for one that quits. */
+bool keys_press(int key, struct view *view, struct feed *feed);

@@ -1,0 +1,17 @@
+# All but the terminal, so that the unit tests need none.
+top_uses = [engine, exporters, views]
+top_library = static_library('top',
+  files(
+    'canvas.c', 'frame.c', 'help.c', 'layout.c', 'panel_cpus.c', 'panel_findings.c', 'panel_gauges.c',
+    'panel_jobs.c', 'panel_memory.c', 'panel_network.c', 'reel.c'),
+  dependencies: top_uses)
+top = declare_dependency(link_with: top_library, dependencies: top_uses, include_directories: '.')
+
+ncurses = dependency('ncursesw', required: get_option('top'))
+if ncurses.found()
+  executable('nodelag-top',
+    files('feed.c', 'follower.c', 'keys.c', 'main.c', 'recall.c', 'screen.c'),
+    dependencies: [top, cli_shared, ncurses],
+    install: true,
+    install_dir: get_option('libexecdir') / 'nodelag')
+endif
