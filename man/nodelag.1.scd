@@ -136,6 +136,25 @@ of the jobs are used.
 *-v*, *--verbose*
 	Show every group and host, and the candidates that do not follow slowness.
 
+## top
+
+Shows the verdict, the findings, each NUMA node's memory, each CPU's load, run
+delay and clock, network loss and the jobs, on a terminal. It follows the
+daemon's samples, and takes its own while there are none. The second line says
+which, and whether the sample is live. For JSON, use *check --json*.
+
+Left and Right step through the history, *[* and *]* skip five minutes, *p* and
+*n* go to a change in the findings, and *l* returns to live. Up and Down scroll,
+*c* changes the CPU grid, *d* shows all details, *?* explains the screen, and *q*
+quits.
+
+*--interval* _TIME_
+	Time between samples of its own, from 100ms to 1h. The default is 2s.
+
+*--root* _DIR_
+	Sample this tree instead of this machine. A daemon is then followed only if
+	*--state-dir* is given too.
+
 ## push
 
 Delivers the daemon's history to each [push._NAME_] of *nodelag.conf*(5), until it

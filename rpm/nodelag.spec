@@ -17,6 +17,7 @@ BuildRequires:  pkgconfig(libmicrohttpd)
 BuildRequires:  pkgconfig(libmnl)
 BuildRequires:  pkgconfig(libprotobuf-c)
 BuildRequires:  pkgconfig(libsystemd)
+BuildRequires:  pkgconfig(ncursesw)
 BuildRequires:  pkgconfig(zlib)
 BuildRequires:  protobuf-c-compiler
 BuildRequires:  scdoc
@@ -38,7 +39,7 @@ drop the caches that one job would leave to the next.
 
 %build
 %{?set_build_flags}
-meson setup build-rpm --buildtype=plain -Dman=enabled -Dtests=disabled \
+meson setup build-rpm --buildtype=plain -Dman=enabled -Dtests=disabled -Dtop=enabled \
     --prefix=%{_prefix} --bindir=%{_bindir} --sbindir=%{_sbindir} --libexecdir=%{_libexecdir} \
     --libdir=%{_libdir} --datadir=%{_datadir} --mandir=%{_mandir} --sysconfdir=%{_sysconfdir}
 meson compile -C build-rpm

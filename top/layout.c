@@ -58,7 +58,8 @@ static void draw_page(struct canvas *page, const struct frame *frame, const stru
 
 /* The page itself is used to try each upgrade. One that costs no row is taken even if the page is too long.
  */
-static void draw_best_page(struct canvas *page, const struct frame *frame, const struct view *view, int rows)
+static struct plan draw_best_page(struct canvas *page, const struct frame *frame, const struct view *view,
+                                  int rows)
 {
     struct plan plan = {0};
     draw_page(page, frame, view, &plan);
@@ -75,6 +76,7 @@ static void draw_best_page(struct canvas *page, const struct frame *frame, const
             plan = tried;
     }
     draw_page(page, frame, view, &plan);
+    return plan;
 }
 
 static void draw_verdict(struct canvas *screen, const struct frame *frame)
@@ -86,10 +88,14 @@ static void draw_verdict(struct canvas *screen, const struct frame *frame)
     canvas_field(screen, host_width < LONGEST_HOST_COLUMNS ? host_width : LONGEST_HOST_COLUMNS, STYLE_BOLD,
                  frame->host);
     canvas_print(screen, STYLE_PLAIN, ": %s", frame->tally.text);
+
+    char span[64] = "snapshot";
     if (value_known(frame->window_seconds))
-        canvas_print(screen, STYLE_PLAIN, " in %s", SECONDS(frame->window_seconds));
-    else
-        canvas_print(screen, STYLE_PLAIN, " in a snapshot");
+        text_format(span, sizeof span, "window %s", SECONDS(frame->window_seconds));
+    if (canvas_has_room(screen, canvas_width_of(span) + 2)) {
+        screen->column = screen->width - canvas_width_of(span);
+        canvas_print(screen, STYLE_DIM, "%s", span);
+    }
 }
 
 static const char *source_text(const struct scene *scene, const struct view *view, const struct frame *frame)
@@ -127,11 +133,13 @@ static void draw_state(struct canvas *screen, const struct scene *scene, const s
                      view->frame == scene->reel->first && !scene->may_have_older ? " (the oldest)" : "");
 }
 
+#define GRID_RANK 6 /* the last, as that key does nothing where all the CPUs' numbers fit */
+
 static const struct hint {
     const char *key, *action;
     int rank; /* the highest go first when the line is too short */
 } hints[] = {
-    {"Left/Right", "history", 2}, {"l", "live", 3}, {"Up/Down", "scroll", 4}, {"c", "CPUs", 6},
+    {"Left/Right", "history", 2}, {"l", "live", 3}, {"Up/Down", "scroll", 4}, {"c", "grid", GRID_RANK},
     {"d", "details", 5},          {"?", "help", 1}, {"q", "quit", 0},
 };
 
@@ -144,13 +152,14 @@ static int hints_width(int last_rank)
     return width;
 }
 
-static void draw_keys(struct canvas *screen, int rows_above, int rows_below)
+static void draw_keys(struct canvas *screen, bool has_one_grid, int rows_above, int rows_below)
 {
     char more[32] = "";
     if (rows_above > 0 || rows_below > 0)
         text_format(more, sizeof more, " %d %s ", rows_below > 0 ? rows_below : rows_above,
                     rows_below > 0 ? "below" : "above");
-    int room = screen->width - (int)strlen(more) - (more[0] != '\0'), last_rank = (int)ARRAY_LENGTH(hints);
+    int room = screen->width - (int)strlen(more) - (more[0] != '\0');
+    int last_rank = has_one_grid ? GRID_RANK : GRID_RANK - 1;
     while (last_rank > 0 && hints_width(last_rank) > room)
         last_rank--;
     FOR_EACH_ITEM(const struct hint, hint, hints, ARRAY_LENGTH(hints)) {
@@ -174,10 +183,11 @@ void layout_draw(struct canvas *screen, int width, int height, const struct scen
 
     CLEANUP(canvas_free) struct canvas page = {0};
     canvas_reset(&page, width);
+    bool has_one_grid = false;
     if (view->shows_help)
         help_draw(&page);
     else
-        draw_best_page(&page, frame, view, rows);
+        has_one_grid = draw_best_page(&page, frame, view, rows).details[PANEL_CPUS] == DETAIL_LEAST;
     int most_scroll = page.height > rows ? page.height - rows : 0;
     view->scroll = view->scroll < 0 ? 0 : view->scroll > most_scroll ? most_scroll : view->scroll;
     view->page_rows = rows;
@@ -197,6 +207,6 @@ void layout_draw(struct canvas *screen, int width, int height, const struct scen
                (size_t)page.width * sizeof(struct glyph));
     if (screen->height < height) {
         canvas_new_line(screen);
-        draw_keys(screen, view->scroll, most_scroll - view->scroll);
+        draw_keys(screen, has_one_grid, view->scroll, most_scroll - view->scroll);
     }
 }

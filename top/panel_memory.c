@@ -54,15 +54,19 @@ static void draw_item(struct canvas *canvas, const struct frame_memory *memory, 
     }
 }
 
+static int divide_up(int whole, int parts)
+{
+    return parts > 0 ? (whole + parts - 1) / parts : 1;
+}
+
 static void draw_side_by_side(struct canvas *canvas, const struct frame *frame)
 {
-    int across = ((int)frame->memory_count + MOST_BRIEF_ROWS - 1) / MOST_BRIEF_ROWS;
-    int roomy = canvas->width / NAMED_ITEM < (int)frame->memory_count ? canvas->width / NAMED_ITEM
-                                                                      : (int)frame->memory_count;
-    int width = canvas->width / (across > roomy ? across : roomy);
+    int count = (int)frame->memory_count;
+    int rows = divide_up(count, canvas->width > NAMED_ITEM ? canvas->width / NAMED_ITEM : 1);
+    int width = canvas->width / divide_up(count, rows < MOST_BRIEF_ROWS ? rows : MOST_BRIEF_ROWS);
     width = width < NARROWEST_ITEM ? NARROWEST_ITEM : width > WIDEST_ITEM ? WIDEST_ITEM : width;
 
-    canvas_print(canvas, STYLE_DIM, ", and how much is free");
+    canvas_print(canvas, STYLE_DIM, "    figures: free");
     struct flow flow = flow_begin(canvas, frame->memory_count, width);
     for (size_t i = 0; i < frame->memory_count; i++) {
         flow_move(canvas, &flow, i);

@@ -49,7 +49,7 @@ def test_everything_goes_below_destdir(installation, tmp_path):
     prefix, config = below(tmp_path, installation.prefix), below(tmp_path, installation.config)
     files = {path for path in tmp_path.rglob("*") if path.is_file()}
     assert files >= {config} | {prefix / name for name in (
-        "bin/nodelag", "sbin/nodelagd", "sbin/nodelag-clean",
+        "bin/nodelag", "sbin/nodelagd", "sbin/nodelag-clean", "libexec/nodelag/nodelag-top",
         *(f"lib/systemd/system/{unit}" for unit in UNITS),
         "lib/sysusers.d/nodelag.conf", "lib/tmpfiles.d/nodelag.conf", "share/nodelag/hooks/slurm/prolog",
         "share/bash-completion/completions/nodelag", "share/man/man8/nodelag-clean.8",
