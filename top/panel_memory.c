@@ -45,8 +45,8 @@ static void draw_item(struct canvas *canvas, const struct frame_memory *memory, 
 {
     if (width >= NAMED_ITEM) {
         draw_name(canvas, memory);
-        draw_bar(canvas, memory, width - PANEL_INDENT - 11);
-        canvas_print(canvas, STYLE_PLAIN, "%9s", BYTES(memory->bytes[PART_FREE]));
+        draw_bar(canvas, memory, width - PANEL_INDENT - 16);
+        canvas_print(canvas, STYLE_PLAIN, "%9s free", BYTES(memory->bytes[PART_FREE]));
     } else {
         canvas_print(canvas, STYLE_PLAIN, "%4d ", memory->node == WHOLE_MACHINE ? 0 : memory->node);
         draw_bar(canvas, memory, width - 12);
@@ -66,7 +66,8 @@ static void draw_side_by_side(struct canvas *canvas, const struct frame *frame)
     int width = canvas->width / divide_up(count, rows < MOST_BRIEF_ROWS ? rows : MOST_BRIEF_ROWS);
     width = width < NARROWEST_ITEM ? NARROWEST_ITEM : width > WIDEST_ITEM ? WIDEST_ITEM : width;
 
-    canvas_print(canvas, STYLE_DIM, "    figures: free");
+    if (width < NAMED_ITEM)
+        canvas_print(canvas, STYLE_DIM, ", also in %%");
     struct flow flow = flow_begin(canvas, frame->memory_count, width);
     for (size_t i = 0; i < frame->memory_count; i++) {
         flow_move(canvas, &flow, i);

@@ -12,6 +12,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <sys/signalfd.h>
+#include <term.h>
 #include <unistd.h>
 
 #define ESCAPE_DELAY_MS 100
@@ -57,15 +58,24 @@ static void close_terminal(struct screen *screen)
     canvas_free(&screen->canvas);
 }
 
+/* ncurses would accept a terminal that cannot move its cursor, and fill it with nonsense. */
+static bool can_move_cursor(void)
+{
+    int outcome;
+    if (setupterm(NULL, STDOUT_FILENO, &outcome) != OK)
+        return false;
+    bool can = cursor_address != NULL;
+    del_curterm(cur_term);
+    return can;
+}
+
 static int open_terminal(struct screen *screen)
 {
     /* An exported LINES or COLUMNS would outlast every resize. */
     use_env(false);
     use_tioctl(true);
-    screen->terminal = newterm(NULL, stdout, stdin);
-    if (!screen->terminal || !tigetstr("cup")) {
-        if (screen->terminal)
-            close_terminal(screen);
+    screen->terminal = can_move_cursor() ? newterm(NULL, stdout, stdin) : NULL;
+    if (!screen->terminal) {
         const char *type = getenv("TERM");
         fail("top cannot draw on a terminal of type '%s'; set TERM, or use 'nodelag check'",
              text_escaped(type ? type : "").text);

@@ -74,7 +74,7 @@ def test_a_large_node_fits_80x24_and_fills_a_larger_terminal(top, machine):
                  "CPU 200 by 90%, CPU 17 by 40%", "CPU 77 at 1.20 GHz", "lost 250/s (eth0)", "resent 20/s",
                  "Jobs", *(f"node{number} " for number in range(8))):
         assert text in screen
-    assert re.search(r"node5 +\[c{15,}#+\.?\] +512 MiB", screen)
+    assert re.search(r"node5 +\[c{12}##\] +512 MiB free", screen)
     marks = {17: "!", 77: "v", 200: "!"}
     assert grid_of(screen) == "".join(marks.get(cpu, "#" if cpu < 240 else ".") for cpu in range(256))
 
