@@ -32,14 +32,22 @@ void reel_add(struct reel *reel, struct frame *frame)
 
 void reel_prepend(struct reel *reel, struct reel *older)
 {
-    older->budget_bytes = reel->budget_bytes;
-    older->first = reel->first - (int64_t)older->count;
-    for (size_t i = 0; i < reel->count; i++)
-        append(older, reel->frames[i]);
-    free(reel->frames);
-    *reel = *older;
-    *older = (struct reel){0};
-    trim(reel);
+    size_t kept = 0;
+    for (; kept < older->count; kept++) {
+        size_t bytes = older->frames[older->count - 1 - kept]->bytes;
+        if (reel->bytes + bytes > reel->budget_bytes)
+            break;
+        reel->bytes += bytes;
+    }
+    if (kept > 0) {
+        older->count -= kept;
+        reel->frames = alloc_grow(reel->frames, &reel->capacity, reel->count + kept, sizeof(struct frame *));
+        memmove(reel->frames + kept, reel->frames, reel->count * sizeof(struct frame *));
+        memcpy(reel->frames, older->frames + older->count, kept * sizeof(struct frame *));
+        reel->count += kept;
+        reel->first -= (int64_t)kept;
+    }
+    reel_free(older);
 }
 
 void reel_free(struct reel *reel)

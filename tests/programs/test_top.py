@@ -159,7 +159,7 @@ def test_it_follows_the_daemon_and_reads_nothing_itself(top, site, start_site_da
                     "more samples, with the view staying where it is")
 
 
-def test_it_takes_over_from_a_daemon_that_stalls_or_stops_and_hands_back(top, machine, start_daemon, tmp_path):
+def test_it_takes_over_from_a_daemon_that_stalls_or_stops(top, machine, start_daemon, tmp_path):
     root = machine.publish()
     pane = top("--state-dir", tmp_path / "state", "--root", root)
     pane.wait_for("no nodelagd is running")
@@ -228,7 +228,8 @@ def test_colour_is_used_unless_refused(top, machine):
     assert COLOUR.search(coloured.text("-e")) and not COLOUR.search(plain.text("-e"))
 
 
-@pytest.mark.parametrize("ending, status", [("q", 0), ("C-c", 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
+@pytest.mark.parametrize("ending, status",
+                         [("q", 0), ("C-c", 130), (signal.SIGTERM, 143), (signal.SIGHUP, 129)])
 def test_the_terminal_is_restored(top, machine, ending, status):
     pane = top("--root", machine.save())
     pane.wait_for(KEYS)
