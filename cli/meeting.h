@@ -7,6 +7,8 @@
 #include <nodelag/marks.h>
 #include <stdint.h>
 
+#define MEETING_WRAPPER "wrapper-" /* then its pid: a file for each wrapper that shares the folder */
+
 struct meeting {
     char path[64]; /* empty if there is none */
     int error;     /* why not */
@@ -16,6 +18,9 @@ struct meeting {
 /* For the supervisor, before it forks. */
 struct meeting meeting_make(void);
 
+/* Instead, for the wrappers that share `key`. Returns a descriptor of the folder, or a negative number. */
+int meeting_join(struct meeting *meeting, unsigned long key);
+
 /* For the watcher. Opening also clears away the folders of this user's runs that were killed. */
 void meeting_open(struct meeting *meeting);
 void meeting_remove(struct meeting *meeting);
@@ -24,6 +29,7 @@ struct mark {
     int64_t boottime_ns;
     char label[LABEL_SIZE];
 };
+_Static_assert(512 % sizeof(struct mark) == 0, "or a full /dev/shm or `ulimit -f` could cut one in two");
 
 /* Takes the next mark, unless it is later than `until_ns`. */
 bool meeting_take_mark(struct meeting *meeting, int64_t until_ns, struct mark *mark);

@@ -43,6 +43,8 @@ foreach subject : [
   'membership',
   'memory',
   'moment',
+  'mpi_verdict',
+  'mpi_watch',
   'network',
   'properties',
   'rescue',
@@ -58,6 +60,7 @@ foreach subject : [
   'top',
   'touches',
   'tracker',
+  'trend',
   'trust',
   'units',
 ]
