@@ -65,7 +65,7 @@ def test_hpcc_passes_its_own_checks(run, tmp_path):
     report, _ = run.outcome(execute(*run.two_ranks("hpcc"), cwd=tmp_path))
     output = (tmp_path / "hpccoutf.txt").read_text()
     assert "FAILED" not in output and "(failed)" not in output
-    assert {"Success=1", "MPIRandomAccess_Errors=0", "MPIRandomAccess_LCG_Errors=0"} <= set(output.splitlines())
+    assert {"Success=1", "MPIRandomAccess_Errors=0", "MPIRandomAccess_LCG_Errors=0"} <= set(output.split())
     first, second = counts(report)
     assert first["Alltoall"] == second["Alltoall"] > 0
 

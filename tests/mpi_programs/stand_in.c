@@ -2,6 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#pragma GCC diagnostic ignored "-Wmissing-prototypes" /* it has no header, as it has no other user */
+
 #ifndef OFFSET
 #define OFFSET 1 /* by which two builds tell their own MPI_Barrier */
 #endif

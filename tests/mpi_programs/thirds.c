@@ -17,7 +17,7 @@ static void compute(long steps)
 {
     volatile double sum = 0;
     for (long i = 0; i < steps; i++)
-        sum += 1;
+        sum = sum + 1;
 }
 
 /* With one packet in flight, only a timer can reveal its loss. */

@@ -158,8 +158,8 @@ def test_marks_outlive_the_daemon_and_labels_stay_private_text(site, start_site_
     site.epilog(1)
     daemon.stop()
     [record] = site.state_dir.glob("jobs/ended-*")
-    awkward, long = [lap["label"] for lap in json.loads(gzip.decompress(record.read_bytes()))["marks"]["laps"][-2:]]
-    assert (awkward, long) == (AWKWARD_SHOWN, "é" * 27)
+    laps = json.loads(gzip.decompress(record.read_bytes()))["marks"]["laps"]
+    assert [lap["label"] for lap in laps[-2:]] == [AWKWARD_SHOWN, "é" * 27]
     # The history is all that the pusher reads.
     history = History(site.programs.nodelag, site.state_dir).json()
     assert history["jobs"][0]["marks"]["count"] == 19

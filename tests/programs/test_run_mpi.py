@@ -190,8 +190,8 @@ def test_a_limit_on_file_size_does_not_kill_a_rank(timed, stand_in):
 @pytest.mark.parametrize("options, reason", [("size=8k", "No space left on device"), ("ro", "Read-only")])
 def test_a_job_runs_without_room_in_dev_shm(timed, stand_in, options, reason):
     require_root("a mount namespace")
-    own_shm = ["unshare", "--mount", "sh", "-ec", f'mount -t tmpfs -o {options} none /dev/shm; exec "$@"', "-"]
-    _, report = timed(*stand_in(), before=own_shm)
+    script = f'mount -t tmpfs -o {options} none /dev/shm; exec "$@"'
+    _, report = timed(*stand_in(), before=["unshare", "--mount", "sh", "-ec", script, "-"])
     assert counts(report) == [] and reason in report["mpi"]["unmeasured_reason"]
 
 
@@ -202,8 +202,8 @@ def test_of_two_runs_the_inner_counts_each_call_once(timed, stand_in, cli, tmp_p
 
 
 def test_an_installation_finds_its_library_wherever_it_is_moved(timed, stand_in, scripts, tmp_path):
-    [nodelag] = [path / "bin/nodelag" for path in scripts.installed.parents if (path / "bin/nodelag").exists()]
-    job, prefix = stand_in(), shutil.copytree(nodelag.parents[1], tmp_path / "moved")
+    [installed] = [path for path in scripts.installed.parents if (path / "bin/nodelag").exists()]
+    job, prefix = stand_in(), shutil.copytree(installed, tmp_path / "moved")
 
     def report():
         return timed(*job, cli=Command(prefix / "bin/nodelag"))[1]
