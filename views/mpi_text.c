@@ -77,7 +77,8 @@ static void describe_imbalance(struct sentences *out, const struct mpi_report *m
         sentences_append(out, ", which %s held up.", imbalance->cause->id);
         break;
     case IMBALANCE_UNTIED:
-        sentences_append(out, ". The job met %s, but nothing ties that to this rank.", imbalance->cause->id);
+        sentences_append(out, ". The job met %s, but that does not clearly account for it.",
+                         imbalance->cause->id);
         break;
     case IMBALANCE_UNEXPLAINED:
         sentences_append(out,

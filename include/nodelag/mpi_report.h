@@ -51,7 +51,7 @@ struct slowdown {
 enum imbalance_reason {
     IMBALANCE_NONE,
     IMBALANCE_EXPLAINED,   /* by a finding that bears on that rank */
-    IMBALANCE_UNTIED,      /* there is a finding, and nothing ties it to that rank */
+    IMBALANCE_UNTIED,      /* there is a finding, but not on that rank, or too small */
     IMBALANCE_UNEXPLAINED, /* the node was checked, and is cleared */
     IMBALANCE_UNCHECKED
 };

@@ -202,8 +202,7 @@ CASE_TEST(a_hog_explains_the_rank_that_it_held_up_and_no_other)
 
     c->mpi.ranks[1].run_delay_seconds = 0;
     c->mpi.ranks[0].run_delay_seconds = hog->delay_seconds = 2;
-    assert_contains(words(c),
-                    "for rank 1. The job met cpu_stray_process, but nothing ties that to this rank.");
+    assert_contains(words(c), "for rank 1. The job met cpu_stray_process, but that does not clearly account");
 }
 
 CASE_TEST(a_rank_that_lost_its_cpu_inside_calls_is_still_the_late_one)
