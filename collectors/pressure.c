@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#define FOLDER "proc/pressure/"
+
 static double line_total(const char *line)
 {
     const char *total = memmem(line, strcspn(line, "\n"), "total=", strlen("total="));
@@ -14,14 +16,15 @@ static double line_total(const char *line)
 
 static int collect(struct collection *collection)
 {
-    static const char *const resources[] = {"cpu", "io", "memory"};
+    static const char *const resources[] = {FOLDER "cpu", FOLDER "io", FOLDER "memory"};
     int status = 0;
     for (size_t i = 0; i < ARRAY_LENGTH(resources); i++) {
         const char *text;
-        status = reader_poll(collection->reader, &text, "proc/pressure/%s", resources[i]);
+        status = reader_poll(collection->reader, &text, "%s", resources[i]);
         if (status < 0)
             continue;
-        struct pressure *pressure = sample_add(collection->sample, TABLE_PRESSURE, 0, resources[i]);
+        struct pressure *pressure =
+            sample_add(collection->sample, TABLE_PRESSURE, 0, resources[i] + strlen(FOLDER));
         FOR_EACH_LINE(line, text) {
             struct word tasks = scan_word(&line);
             if (word_is(tasks, "some"))

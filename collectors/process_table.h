@@ -21,6 +21,8 @@ struct process_table {
     unsigned tick;
 
     double forks, last_pid; /* as of the last listing */
+    double earlier_pid;     /* and of the one before */
+    unsigned listings;
     unsigned waiting_ticks; /* in a row on which a job's thread waited for a CPU */
     unsigned kept_descriptors;
     double own_network;

@@ -1,7 +1,7 @@
 /*
- * Which processes there are, and which job each is in. A quiet tick reads only the jobs' threads: /proc is
- * listed only after a fork, a known process is read again ever more rarely, and the processes outside the
- * jobs are surveyed only while a job waits for a CPU.
+ * Which processes there are, and which job each is in. A quiet tick reads only the jobs' threads: only the
+ * newest part of /proc is listed, and only after a fork, a known process is read again ever more rarely, and
+ * the processes outside the jobs are surveyed only while a job waits for a CPU.
  */
 #include "process_table.h"
 
@@ -13,6 +13,10 @@
 #define SETTLED_SECONDS 60  /* one that is this old when we first see it is past its wrappers */
 #define FULL_SURVEY_EVERY 8 /* ticks; in between, only the processes that were active are read */
 #define ACTIVE_SHARE 0.02
+#define FULL_LISTING_EVERY 64 /* listings; it finds a process that was given its number, as CRIU's are */
+/* Forks in other PID namespaces, or between our two files, take no number. Too few to go round all numbers.
+ */
+#define MOST_UNNUMBERED_FORKS 1000
 
 static bool is_member(const struct process_table *table, const struct process *process)
 {
@@ -62,7 +66,8 @@ static bool read_stat(struct process_table *table, struct process *process)
     const char *text;
     struct task_stat stat;
     bool is_there =
-        reader_read(table->reader, &text, "proc/%d/stat", process->id) == 0 && task_stat_parse(text, &stat);
+        reader_reread(table->reader, &(int){-1}, false, &text, "proc/%d/stat", process->id) == 0 &&
+        task_stat_parse(text, &stat);
     if (!is_there || (stat.state == 'Z' && stat.threads <= 1)) {
         process->read_tick = table->tick;
         process->gone = true;
@@ -111,15 +116,22 @@ static int discover(struct process_table *table, const struct sample *sample)
 
     /* Numbers are handed out in order, so if each fork took the next one, only those can have changed hands.
      */
-    bool in_order = value_rise(table->last_pid, load->last_pid) >= value_rise(table->forks, tasks->forks);
+    bool in_order = value_rise(table->last_pid, load->last_pid) + MOST_UNNUMBERED_FORKS >=
+                    value_rise(table->forks, tasks->forks);
     struct listing listing = {table, load->last_pid, table->thorough || !in_order};
-    int status = reader_list(table->reader, on_listed, &listing, "proc");
+    /* From the listing before last, since a process has its number a little before it is in /proc. */
+    bool in_full = listing.all_may_be_reused || !(table->earlier_pid <= table->last_pid) ||
+                   ++table->listings % FULL_LISTING_EVERY == 0;
+    int first = in_full ? 0 : (int)table->earlier_pid + 1;
+    int status = in_full ? reader_list(table->reader, on_listed, &listing, "proc")
+                         : reader_list_processes_from(table->reader, first, on_listed, &listing);
     if (status < 0)
         return status;
     table->forks = tasks->forks;
+    table->earlier_pid = table->last_pid;
     table->last_pid = load->last_pid;
     FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES)
-        process->gone |= process->listed_tick != table->tick;
+        process->gone |= process->id >= first && process->listed_tick != table->tick;
     return 0;
 }
 
@@ -138,15 +150,35 @@ static bool is_elder_sibling(const struct process_table *table, const struct pro
             (process->start_ticks == own->start_ticks && process->id < own->id));
 }
 
+static int read_cgroups(struct process_table *table, const struct process *process, const char **text)
+{
+    return reader_reread(table->reader, &(int){-1}, false, text, "proc/%d/cgroup", process->id);
+}
+
+/*
+ * To the daemon, a process that has long been outside the jobs can join one only by being moved to its
+ * cgroup. Returns whether it was not, which takes a third of the system calls of a whole look.
+ */
+static bool stays_outside(struct process_table *table, struct process *process)
+{
+    const char *cgroups;
+    if (table->thorough || table->scope->inspects || !table->scope->others_join || process->job[0] ||
+        process->recheck_gap < LONGEST_OUTSIDER_GAP || process->read_tick == table->tick ||
+        read_cgroups(table, process, &cgroups) < 0)
+        return false;
+    table->scope->assign(table->scope, table->reader, cgroups, process);
+    return !process->job[0];
+}
+
 static void assign_jobs(struct process_table *table)
 {
     FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES) {
-        if (!is_due(table, process) || !read_stat(table, process))
+        if (!is_due(table, process) || stays_outside(table, process) || !read_stat(table, process))
             continue;
         const char *cgroups = "";
         if (table->scope->others_join) {
             process->uid = reader_identity(table->reader, "proc/%d", process->id).uid;
-            reader_read(table->reader, &cgroups, "proc/%d/cgroup", process->id);
+            read_cgroups(table, process, &cgroups);
         }
         table->scope->assign(table->scope, table->reader, cgroups, process);
     }
@@ -179,7 +211,12 @@ static void recheck(struct process_table *table, struct process *process)
 
     unsigned longest = process->followed ? LONGEST_MEMBER_GAP : LONGEST_OUTSIDER_GAP;
     bool may_join = table->scope->others_join || process->recheck_gap < 2;
-    process->recheck_tick = process->followed || may_join ? table->tick + process->recheck_gap : UINT32_MAX;
+    /* Those that were first seen together take turns, or one tick in sixteen would be a long one. */
+    unsigned early = process->recheck_gap == LONGEST_OUTSIDER_GAP
+                         ? (table->tick + (unsigned)process->id) % LONGEST_OUTSIDER_GAP
+                         : 0;
+    process->recheck_tick =
+        process->followed || may_join ? table->tick + process->recheck_gap - early : UINT32_MAX;
     process->recheck_gap = process->recheck_gap < longest ? 2 * process->recheck_gap : longest;
     if (!process->followed)
         return;
@@ -187,7 +224,7 @@ static void recheck(struct process_table *table, struct process *process)
     const char *cgroups;
     process->uid = reader_identity(table->reader, "proc/%d", process->id).uid;
     networks_attach(table, process);
-    if (reader_read(table->reader, &cgroups, "proc/%d/cgroup", process->id) == 0)
+    if (read_cgroups(table, process, &cgroups) == 0)
         cgroups_attach(table, process, cgroups);
 }
 
@@ -259,7 +296,7 @@ static int collect(struct collection *collection)
     table->thorough = collection->thorough;
     table->now_ns = collection->sample->uptime_ns;
     if (table->tick++ == 0)
-        table->forks = table->last_pid = ABSENT;
+        table->forks = table->last_pid = table->earlier_pid = ABSENT;
 
     int status = discover(table, collection->sample);
     assign_jobs(table);

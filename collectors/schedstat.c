@@ -6,7 +6,7 @@
 static int collect(struct collection *collection)
 {
     const char *text;
-    int status = reader_poll(collection->reader, &text, "proc/schedstat");
+    int status = reader_poll_records(collection->reader, &text, "proc/schedstat");
     if (status < 0)
         return status;
 

@@ -3,6 +3,14 @@
 
 #include <string.h>
 
+#define MOST_RESTS 11 /* in a row, in case a kernel counts a timer that sent nothing */
+
+struct state {
+    char tcp_values[320];
+    struct tcp last;
+    unsigned rests_left;
+};
+
 #define KEY(name, field) SCAN_KEY(name, struct tcp, field, KEY_PLAIN)
 
 static const struct scan_key keys[] = {
@@ -44,16 +52,45 @@ void tcp_parse(const char *text, struct tcp *tcp)
     }
 }
 
+/* All of a protocol's counters as the kernel wrote them, or nothing. */
+static struct word values_of(const char *text, const char *opening)
+{
+    const char *names = strstr(text, opening), *values = names ? strstr(names + 1, opening) : NULL;
+    return values ? (struct word){values, strcspn(values + 1, "\n") + 1} : (struct word){"", 0};
+}
+
+/* Whether TCP has done nothing since the last call, so that netstat, the costliest file, cannot have changed.
+ */
+static bool has_rested(struct state *state, const char *snmp)
+{
+    struct word values = values_of(snmp, "\nTcp:");
+    if (values.length > 0 && word_is(values, state->tcp_values))
+        return true;
+    size_t length = values.length < sizeof state->tcp_values ? values.length : 0;
+    memcpy(state->tcp_values, values.start, length);
+    state->tcp_values[length] = '\0';
+    return false;
+}
+
 static int collect(struct collection *collection)
 {
-    static const char *const files[] = {"snmp", "netstat"};
-    int status = 0;
-    for (size_t i = 0; i < ARRAY_LENGTH(files); i++) {
-        const char *text;
-        status = reader_poll(collection->reader, &text, "proc/net/%s", files[i]);
-        if (status == 0)
-            tcp_parse(text, sample_add(collection->sample, TABLE_TCP, 0, NULL));
+    struct state *state = collection->state;
+    const char *text;
+    if (reader_poll(collection->reader, &text, "proc/net/snmp") == 0) {
+        bool may_keep = has_rested(state, text) && state->rests_left > 0 && !collection->thorough;
+        struct tcp *tcp = sample_add(collection->sample, TABLE_TCP, 0, NULL);
+        if (may_keep)
+            *tcp = state->last;
+        tcp_parse(text, tcp);
+        state->rests_left -= may_keep;
+        if (may_keep)
+            return 0;
     }
+    int status = reader_poll(collection->reader, &text, "proc/net/netstat");
+    if (status == 0)
+        tcp_parse(text, sample_add(collection->sample, TABLE_TCP, 0, NULL));
+    state->last = *(const struct tcp *)sample_only(collection->sample, TABLE_TCP);
+    state->rests_left = status == 0 ? MOST_RESTS : 0;
     return status;
 }
 
@@ -61,4 +98,5 @@ const struct collector collector_tcp = {
     .name = "tcp",
     .tables = TABLE_BIT(TABLE_TCP),
     .collect = collect,
+    .state_size = sizeof(struct state),
 };

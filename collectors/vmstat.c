@@ -40,7 +40,7 @@ static const struct scan_key keys[] = {
 static int collect(struct collection *collection)
 {
     const char *text;
-    int status = reader_poll(collection->reader, &text, "proc/vmstat");
+    int status = reader_poll_records(collection->reader, &text, "proc/vmstat");
     if (status == 0)
         scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys),
                          sample_add(collection->sample, TABLE_VMSTAT, 0, NULL));

@@ -23,7 +23,7 @@
     char path[READER_PATH_SIZE]; \
     va_list arguments; \
     va_start(arguments, format); \
-    vsnprintf(path, sizeof(path), format, arguments); \
+    text_vformat(path, sizeof(path), format, arguments); \
     va_end(arguments)
 
 #define POLLS_BETWEEN_RETRIES 12
@@ -92,19 +92,27 @@ static int open_file(const struct reader *reader, const char *path)
     return open_below_root(reader, path, O_RDONLY | O_NOCTTY | (reader->may_block ? 0 : O_NONBLOCK));
 }
 
-/* A short read is not the end: files of many records give about a page at a time. */
-static int read_to_end(struct reader *reader, int fd, const char *path, const char **text)
+/* The kernel gives a file of many records about a page at a time, so only for the rest is a short read the
+ * end. */
+enum shape {
+    MANY_RECORDS,
+    ONE_RECORD
+};
+
+static int read_to_end(struct reader *reader, int fd, enum shape shape, const char *path, const char **text)
 {
     struct buffer *buffer = &reader->text;
     buffer_clear(buffer);
-    for (ssize_t length = 1; length > 0;) {
+    for (bool has_more = true; has_more;) {
         if (buffer->length > READER_FILE_LIMIT)
             return -EFBIG;
         char *space = buffer_reserve(buffer, 4096);
-        length = pread(fd, space, buffer->capacity - buffer->length - 1, (off_t)buffer->length);
+        size_t room = buffer->capacity - buffer->length - 1;
+        ssize_t length = pread(fd, space, room, (off_t)buffer->length);
         if (length < 0)
             return -errno;
         buffer_commit(buffer, (size_t)length);
+        has_more = shape == ONE_RECORD && reader->live ? (size_t)length == room : length > 0;
     }
     *text = buffer_text(buffer);
     if (reader->capture)
@@ -115,7 +123,7 @@ static int read_to_end(struct reader *reader, int fd, const char *path, const ch
 static int read_once(struct reader *reader, const char *path, const char **text)
 {
     CLEANUP(fd_release) int fd = open_file(reader, path);
-    return fd < 0 ? fd : read_to_end(reader, fd, path, text);
+    return fd < 0 ? fd : read_to_end(reader, fd, MANY_RECORDS, path, text);
 }
 
 int reader_read(struct reader *reader, const char **text, const char *format, ...)
@@ -124,11 +132,12 @@ int reader_read(struct reader *reader, const char **text, const char *format, ..
     return read_once(reader, path, text);
 }
 
-static int read_through(struct reader *reader, int *fd, bool keep, const char *path, const char **text)
+static int read_through(struct reader *reader, int *fd, bool keep, enum shape shape, const char *path,
+                        const char **text)
 {
     if (*fd < 0)
         *fd = open_file(reader, path);
-    int status = *fd < 0 ? *fd : read_to_end(reader, *fd, path, text);
+    int status = *fd < 0 ? *fd : read_to_end(reader, *fd, shape, path, text);
     if (status < 0 || !keep)
         fd_release(fd);
     return status;
@@ -148,9 +157,8 @@ static struct kept_file *find_kept(struct reader *reader, const char *path)
     return &reader->kept[reader->kept_count++];
 }
 
-int reader_poll(struct reader *reader, const char **text, const char *format, ...)
+static int poll_file(struct reader *reader, enum shape shape, const char *path, const char **text)
 {
-    FORMAT_PATH(path, format);
     if (!reader->live)
         return read_once(reader, path, text);
 
@@ -160,17 +168,28 @@ int reader_poll(struct reader *reader, const char **text, const char *format, ..
         file->polls_to_skip--;
         return -ENOENT;
     }
-    int status = read_through(reader, &file->fd, true, path, text);
+    int status = read_through(reader, &file->fd, true, shape, path, text);
     file->polls_to_skip = status == -ENOENT ? POLLS_BETWEEN_RETRIES : 0;
     return status;
+}
+
+int reader_poll(struct reader *reader, const char **text, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    return poll_file(reader, ONE_RECORD, path, text);
+}
+
+int reader_poll_records(struct reader *reader, const char **text, const char *path)
+{
+    return poll_file(reader, MANY_RECORDS, path, text);
 }
 
 int reader_reread(struct reader *reader, int *fd, bool keep, const char **text, const char *format, ...)
 {
     if (*fd >= 0 && !reader->capture)
-        return read_through(reader, fd, true, "", text);
+        return read_through(reader, fd, true, ONE_RECORD, "", text);
     FORMAT_PATH(path, format);
-    return read_through(reader, fd, *fd >= 0 || (keep && reader->live), path, text);
+    return read_through(reader, fd, *fd >= 0 || (keep && reader->live), ONE_RECORD, path, text);
 }
 
 int reader_peek(struct reader *reader, const char **text, const char *format, ...)
@@ -254,15 +273,8 @@ int reader_resolve(struct reader *reader, char out[READER_PATH_SIZE], const char
     return 0;
 }
 
-int reader_list(struct reader *reader, reader_visit *visit, void *context, const char *format, ...)
+static int list_open(int fd, reader_visit *visit, void *context)
 {
-    FORMAT_PATH(path, format);
-    CLEANUP(fd_release) int fd = open_below_root(reader, path, O_RDONLY | O_DIRECTORY);
-    if (fd < 0)
-        return fd;
-    if (reader->capture)
-        capture_add(reader->capture, CAPTURE_DIRECTORY, path, "");
-
     /* opendir() would allocate 32 KiB each time. */
     _Alignas(struct dirent64) char entries[4096];
     long length;
@@ -275,6 +287,33 @@ int reader_list(struct reader *reader, reader_visit *visit, void *context, const
         }
     }
     return length < 0 ? -errno : 0;
+}
+
+int reader_list(struct reader *reader, reader_visit *visit, void *context, const char *format, ...)
+{
+    FORMAT_PATH(path, format);
+    CLEANUP(fd_release) int fd = open_below_root(reader, path, O_RDONLY | O_DIRECTORY);
+    if (fd < 0)
+        return fd;
+    if (reader->capture)
+        capture_add(reader->capture, CAPTURE_DIRECTORY, path, "");
+    return list_open(fd, visit, context);
+}
+
+/* A process's place in /proc is its id plus a constant: 258 since Linux 3.0. A lower one only lists more. */
+int reader_list_processes_from(struct reader *reader, int pid, reader_visit *visit, void *context)
+{
+    enum {
+        FIRST_PROCESS_PLACE = 256
+    };
+    struct kept_file *folder = find_kept(reader, "proc");
+    if (folder->fd < 0)
+        folder->fd = open_below_root(reader, "proc", O_RDONLY | O_DIRECTORY);
+    if (folder->fd < 0)
+        return folder->fd;
+    return lseek(folder->fd, FIRST_PROCESS_PLACE + (off_t)pid, SEEK_SET) < 0
+               ? -errno
+               : list_open(folder->fd, visit, context);
 }
 
 struct id_listing {

@@ -23,7 +23,7 @@ struct word scan_word(const char **cursor)
     while (is_blank(*start))
         start++;
     const char *end = start;
-    while (*end && *end != '\n' && !is_blank(*end))
+    while ((unsigned char)*end > ' ' || (*end && *end != '\n' && !is_blank(*end)))
         end++;
     *cursor = end;
     return (struct word){start, (size_t)(end - start)};
@@ -119,9 +119,16 @@ void scan_keyed_lines(const char *text, unsigned skipped_words, const struct sca
     uint64_t started_sums = 0;
     double *open_sum = NULL; /* one that the next line may add to */
 
+    /* Most lines are not wanted, and their length and first letter show it. */
+    uint64_t lengths[32] = {0};
+    FOR_EACH_ITEM(const struct scan_key, key, keys, count)
+        lengths[key->name[0] & 31] |= UINT64_C(1) << (key->length & 63);
+
     FOR_EACH_LINE(line, text) {
         scan_skip(&line, skipped_words);
-        const struct scan_key *key = scan_find_key(keys, count, scan_word(&line));
+        struct word name = scan_word(&line);
+        bool may_be_key = lengths[name.start[0] & 31] >> (name.length & 63) & 1;
+        const struct scan_key *key = may_be_key ? scan_find_key(keys, count, name) : NULL;
         if (!*line)
             break; /* a key that was cut short can spell another */
         open_sum = key && key->kind == KEY_SUMMED ? row_value(row, key->offset) : NULL;

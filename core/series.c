@@ -31,7 +31,7 @@ static const char *format_number(char out[NUMBER_SIZE], double raw, enum metric_
     unsigned decimals = scales[scale].decimals;
     if (scaled < 0 || scaled >= 0x1p64) {
         if (snprintf(out, NUMBER_SIZE, "%.0fe-%u", scaled, decimals) >= NUMBER_SIZE)
-            snprintf(out, NUMBER_SIZE, "%.17g", scaled / pow(10, decimals));
+            snprintf(out, NUMBER_SIZE, "%.17g", scaled / __builtin_powi(10, (int)decimals));
         return out;
     }
 

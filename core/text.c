@@ -9,6 +9,20 @@
 
 void text_vformat(char *out, size_t size, const char *format, va_list arguments)
 {
+    /* Most of a tick's texts are constant, and printf is a lot of code to fetch into a cold cache. */
+    const char *plain = format;
+    if (text_equal(format, "%s")) {
+        va_list copy;
+        va_copy(copy, arguments);
+        plain = va_arg(copy, const char *);
+        va_end(copy);
+    }
+    size_t plain_length = plain != format ? strlen(plain) : strcspn(format, "%");
+    if (!plain[plain_length] && plain_length < size) {
+        memmove(out, plain, plain_length + 1);
+        return;
+    }
+
     int length = vsnprintf(out, size, format, arguments);
     if (length < 0) {
         out[0] = '\0';

@@ -29,10 +29,13 @@ void reader_free(struct reader *reader);
 
 /*
  * Paths are printf formats, relative to the root. The text lasts until the reader's next call.
- * reader_poll() is for files read on every tick: on the live machine it keeps them open.
+ * reader_poll() is for files read on every tick: on the live machine it keeps them open. It and
+ * reader_reread() save a system call by counting on the kernel to make the file in one piece, as it does with
+ * all of sysfs. reader_poll_records() is for those that it makes line by line.
  */
 int reader_read(struct reader *reader, const char **text, const char *format, ...) PRINTF_LIKE(3, 4);
 int reader_poll(struct reader *reader, const char **text, const char *format, ...) PRINTF_LIKE(3, 4);
+int reader_poll_records(struct reader *reader, const char **text, const char *path);
 
 /*
  * Reads through `*fd` if that is open. Otherwise it opens the file and, on the live machine, leaves it open
@@ -67,6 +70,9 @@ int reader_resolve(struct reader *reader, char out[READER_PATH_SIZE], const char
 typedef void reader_visit(const char *name, void *context);
 int reader_list(struct reader *reader, reader_visit *visit, void *context, const char *format, ...)
     PRINTF_LIKE(4, 5);
+
+/* For the live machine only: the entries of /proc from about this process on. */
+int reader_list_processes_from(struct reader *reader, int pid, reader_visit *visit, void *context);
 
 /* The N of each entry called `prefix`N. */
 int reader_list_ids(struct reader *reader, struct idset *ids, const char *directory, const char *prefix);
