@@ -1,6 +1,6 @@
 /*
- * A preload that fails allocations. The file SCARCE_MEMORY_DIAL holds three counts: how many more are to
- * succeed, how many are then to fail, and how many were asked for.
+ * A preload under which memory runs out. The file SCARCE_MEMORY_DIAL counts the allocations, and names the
+ * first that is to fail. From then on all of that size or more fail too, while smaller ones still find room.
  */
 #include "next.h"
 
@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 struct dial {
-    _Atomic int64_t to_succeed, to_fail, asked;
+    _Atomic int64_t asked, first_to_fail, failing_bytes; /* the last two are 0 while all is well */
 };
 
 static struct dial *dial;
@@ -29,39 +29,40 @@ __attribute__((constructor)) static void map_dial(void)
     close(fd);
 }
 
-static bool fails(void)
+static bool fails(size_t size)
 {
     if (!dial)
         return false;
-    dial->asked++;
-    if (dial->to_fail <= 0 || dial->to_succeed-- > 0)
+    if (++dial->asked == dial->first_to_fail)
+        dial->failing_bytes = (int64_t)size;
+    int64_t failing_bytes = dial->failing_bytes;
+    if (failing_bytes == 0 || size < (size_t)failing_bytes)
         return false;
-    dial->to_fail--;
     errno = ENOMEM;
     return true;
 }
 
 void *malloc(size_t size)
 {
-    return fails() ? NULL : NEXT(malloc)(size);
+    return fails(size) ? NULL : NEXT(malloc)(size);
 }
 
 void *calloc(size_t count, size_t size)
 {
-    return fails() ? NULL : NEXT(calloc)(count, size);
+    return fails(count * size) ? NULL : NEXT(calloc)(count, size);
 }
 
 void *realloc(void *memory, size_t size)
 {
-    return fails() ? NULL : NEXT(realloc)(memory, size);
+    return fails(size) ? NULL : NEXT(realloc)(memory, size);
 }
 
 void *reallocarray(void *memory, size_t count, size_t size)
 {
-    return fails() ? NULL : NEXT(reallocarray)(memory, count, size);
+    return fails(count * size) ? NULL : NEXT(reallocarray)(memory, count, size);
 }
 
 char *strdup(const char *text)
 {
-    return fails() ? NULL : NEXT(strdup)(text);
+    return fails(strlen(text) + 1) ? NULL : NEXT(strdup)(text);
 }

@@ -35,7 +35,9 @@ def ask(daemon, request, **fields):
         client.settimeout(PATIENCE_SECONDS)
         client.connect(str(daemon.state_dir / "daemon/control"))
         client.sendall(json.dumps({"request": request, **fields}).encode() + b"\n")
-        return json.loads(client.makefile("rb").readline())
+        if not (line := client.makefile("rb").readline()):
+            raise ConnectionResetError("the daemon hung up")
+        return json.loads(line)
 
 
 class Daemon:
