@@ -1,5 +1,5 @@
-analysis_uses = [core, libm]
-# Without errno sqrt() is one instruction, so libm is linked only by the programs that need more of it.
+analysis_uses = [core]
+# Without errno sqrt() is one instruction, so the daemon needs no libm. Programs that compare add it.
 analysis_library = static_library('analysis',
   files(
     'comparison.c', 'correlation.c', 'factors.c', 'iterations.c', 'mpi_verdict.c', 'observations.c',

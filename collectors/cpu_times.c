@@ -28,7 +28,7 @@ static int collect(struct collection *collection)
         return status;
 
     FOR_EACH_LINE(line, text) {
-        int id = word_id(scan_word(&line), "cpu");
+        int id = *line == 'c' ? word_id(scan_word(&line), "cpu") : -1;
         if (id >= 0 && *line)
             parse_cpu(line, sample_add(collection->sample, TABLE_CPU_TIMES, id, NULL));
     }

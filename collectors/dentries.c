@@ -24,4 +24,5 @@ const struct collector collector_dentries = {
     .name = "dentries",
     .tables = TABLE_BIT(TABLE_DENTRIES),
     .collect = collect,
+    .period_seconds = 5,
 };

@@ -23,6 +23,9 @@ struct process_table {
     double forks, last_pid; /* as of the last listing */
     double earlier_pid;     /* and of the one before */
     unsigned listings;
+    double work_ticks;   /* of all CPUs */
+    unsigned idle_ticks; /* in a row with no work, no fork and no job */
+    bool follows_any;
     unsigned waiting_ticks; /* in a row on which a job's thread waited for a CPU */
     unsigned kept_descriptors;
     double own_network;

@@ -12,6 +12,8 @@
 #define LONGEST_OUTSIDER_GAP 16
 #define SETTLED_SECONDS 60  /* one that is this old when we first see it is past its wrappers */
 #define FULL_SURVEY_EVERY 8 /* ticks; in between, only the processes that were active are read */
+#define IDLE_CPUS 0.2
+#define IDLE_LOOK_EVERY 4 /* ticks */
 #define ACTIVE_SHARE 0.02
 #define FULL_LISTING_EVERY 64 /* listings; it finds a process that was given its number, as CRIU's are */
 /* Forks in other PID namespaces, or between our two files, take no number. Too few to go round all numbers.
@@ -133,6 +135,18 @@ static int discover(struct process_table *table, const struct sample *sample)
     FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES)
         process->gone |= process->id >= first && process->listed_tick != table->tick;
     return 0;
+}
+
+/* Whether the node's CPUs did next to nothing since the last tick. Then there is no job that could be missed.
+ */
+static bool has_idled(struct process_table *table, const struct sample *sample)
+{
+    double work_ticks = 0, earlier_ticks = table->work_ticks;
+    FOR_EACH_ROW(struct cpu_time, cpu, sample, TABLE_CPU_TIMES)
+        work_ticks += cpu->user_ticks + cpu->nice_ticks + cpu->system_ticks;
+    table->work_ticks = work_ticks;
+    double seconds = (double)(sample->uptime_ns - table->now_ns) / NS_PER_SECOND;
+    return seconds >= 0.5 && value_rise(earlier_ticks, work_ticks) < IDLE_CPUS * seconds * TICKS_PER_SECOND;
 }
 
 static bool is_due(const struct process_table *table, const struct process *process)
@@ -268,6 +282,15 @@ static bool is_worth_keeping(void *row, void *context)
     return !process->gone || (process->followed && table->now_ns - process->seen_ns < LINGER_NS);
 }
 
+static void publish_view(const struct process_table *table, struct sample *sample, bool surveyed)
+{
+    if (table->known.tables[TABLE_PROCESSES].count == 0)
+        return;
+    struct process_view *view = sample_add(sample, TABLE_PROCESS_VIEW, 0, NULL);
+    view->hides_others = !sample_find(&table->known, TABLE_PROCESSES, 1, NULL);
+    view->surveyed = surveyed;
+}
+
 static void publish(struct process_table *table, struct sample *sample, bool surveyed)
 {
     FOR_EACH_ROW(struct process, process, &table->known, TABLE_PROCESSES) {
@@ -280,12 +303,8 @@ static void publish(struct process_table *table, struct sample *sample, bool sur
     sample_copy_table(sample, &table->known, TABLE_THREADS);
     sample_copy_table(sample, &table->known, TABLE_CGROUPS);
     sample_copy_table(sample, &table->known, TABLE_NETWORKS);
-
-    if (table->known.tables[TABLE_PROCESSES].count > 0) {
-        struct process_view *view = sample_add(sample, TABLE_PROCESS_VIEW, 0, NULL);
-        view->hides_others = !sample_find(&table->known, TABLE_PROCESSES, 1, NULL);
-        view->surveyed = surveyed;
-    }
+    table->follows_any = sample->tables[TABLE_PROCESSES].count > 0;
+    publish_view(table, sample, surveyed);
 }
 
 static int collect(struct collection *collection)
@@ -294,7 +313,15 @@ static int collect(struct collection *collection)
     table->reader = collection->reader;
     table->scope = collection->scope;
     table->thorough = collection->thorough;
+    bool is_quiet =
+        has_idled(table, collection->sample) && !table->thorough && !table->follows_any &&
+        ((const struct tasks *)sample_only(collection->sample, TABLE_TASKS))->forks == table->forks;
+    table->idle_ticks = is_quiet ? table->idle_ticks + 1 : 0;
     table->now_ns = collection->sample->uptime_ns;
+    if (table->idle_ticks > IDLE_LOOK_EVERY && table->idle_ticks % IDLE_LOOK_EVERY != 0) {
+        publish_view(table, collection->sample, false);
+        return 0;
+    }
     if (table->tick++ == 0)
         table->forks = table->last_pid = table->earlier_pid = ABSENT;
 

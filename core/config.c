@@ -230,15 +230,27 @@ int config_salvage(struct config *config, const struct detector *const *detector
     return status;
 }
 
+const struct setting_value *config_thresholds_after(const struct config *config,
+                                                    const struct detector *previous,
+                                                    const struct setting_value *its_thresholds)
+{
+    return (previous ? its_thresholds + previous->threshold_count : &config->values[CONFIG_KEY_COUNT]) + 1;
+}
+
 const struct setting_value *config_thresholds(const struct config *config, const struct detector *detector)
 {
-    const struct setting_value *enabled = &config->values[CONFIG_KEY_COUNT];
+    const struct setting_value *thresholds = config_thresholds_after(config, NULL, NULL);
     for (const struct detector *const *earlier = config->detectors; *earlier != detector; earlier++)
-        enabled += 1 + (*earlier)->threshold_count;
-    return enabled + 1;
+        thresholds = config_thresholds_after(config, *earlier, thresholds);
+    return thresholds;
+}
+
+bool config_switches_on(const struct setting_value *thresholds)
+{
+    return thresholds[-1].number != 0;
 }
 
 bool config_enabled(const struct config *config, const struct detector *detector)
 {
-    return config_thresholds(config, detector)[-1].number != 0;
+    return config_switches_on(config_thresholds(config, detector));
 }

@@ -52,7 +52,9 @@ bool files_folder_changed(struct folder_watch *watch, const char *state_director
 {
     char path[PATH_MAX];
     struct stat status;
-    text_format(path, sizeof path, "%s/%s", state_directory, folder);
+    text_copy(path, sizeof path, state_directory);
+    text_append(path, sizeof path, "/");
+    text_append(path, sizeof path, "%s", folder);
     if (stat(path, &status) < 0)
         status.st_mtim = (struct timespec){0};
     if (watch->is_settled && status.st_mtim.tv_sec == watch->changed.tv_sec &&

@@ -112,6 +112,30 @@ const struct scan_key *scan_find_key(const struct scan_key *keys, size_t count, 
     return NULL;
 }
 
+/* Most lines are not wanted, and their first letters show it. Each key has a bit. */
+#define SIEVE_LETTERS 4
+struct sieve {
+    uint32_t with_letter[SIEVE_LETTERS][32], shorter[SIEVE_LETTERS];
+};
+
+static struct sieve sieve_of(const struct scan_key *keys, size_t count)
+{
+    struct sieve sieve = {0};
+    FOR_EACH_ITEM(const struct scan_key, key, keys, count)
+        for (size_t i = 0; i < SIEVE_LETTERS; i++)
+            *(i < key->length ? &sieve.with_letter[i][key->name[i] & 31] : &sieve.shorter[i]) |=
+                UINT32_C(1) << (key - keys) % 32;
+    return sieve;
+}
+
+static bool may_be_key(const struct sieve *sieve, const char *start)
+{
+    uint32_t left = UINT32_MAX;
+    for (size_t i = 0; i < SIEVE_LETTERS && left && start[i]; i++)
+        left &= sieve->with_letter[i][start[i] & 31] | sieve->shorter[i];
+    return left;
+}
+
 void scan_keyed_lines(const char *text, unsigned skipped_words, const struct scan_key *keys, size_t count,
                       void *row)
 {
@@ -119,16 +143,18 @@ void scan_keyed_lines(const char *text, unsigned skipped_words, const struct sca
     uint64_t started_sums = 0;
     double *open_sum = NULL; /* one that the next line may add to */
 
-    /* Most lines are not wanted, and their length and first letter show it. */
-    uint64_t lengths[32] = {0};
-    FOR_EACH_ITEM(const struct scan_key, key, keys, count)
-        lengths[key->name[0] & 31] |= UINT64_C(1) << (key->length & 63);
-
+    const struct sieve sieve = sieve_of(keys, count);
     FOR_EACH_LINE(line, text) {
         scan_skip(&line, skipped_words);
-        struct word name = scan_word(&line);
-        bool may_be_key = lengths[name.start[0] & 31] >> (name.length & 63) & 1;
-        const struct scan_key *key = may_be_key ? scan_find_key(keys, count, name) : NULL;
+        line += *line == ' ';
+        /* The last line is read in any case, since it shows whether the text was cut short. */
+        const char *end = may_be_key(&sieve, line) || is_blank(*line) ? NULL : strchr(line, '\n');
+        if (end) {
+            line = end;
+            open_sum = NULL;
+            continue;
+        }
+        const struct scan_key *key = scan_find_key(keys, count, scan_word(&line));
         if (!*line)
             break; /* a key that was cut short can spell another */
         open_sum = key && key->kind == KEY_SUMMED ? row_value(row, key->offset) : NULL;

@@ -30,23 +30,25 @@ static void open_report(struct report *report, const struct window *window)
         value_or(window_seconds(window, TABLE_CPU_TIMES), window_seconds(window, TABLE_MEMORY));
 }
 
-/* Returns false if the detector is switched off. */
+/* `inquiry` is the previous detector's, or zeroed. Returns false if the detector is switched off. */
 static bool open_inquiry(struct inquiry *inquiry, const struct detector *detector,
                          const struct windows *windows, const struct config *config, struct report *report)
 {
     const struct window *window = detector->per_tick ? windows->tick : windows->longer;
+    const struct setting_value *thresholds =
+        config_thresholds_after(config, inquiry->detector, inquiry->thresholds);
     *inquiry = (struct inquiry){
         .detector = detector,
         .window = window,
         .before = &window->before,
         .after = &window->after,
-        .thresholds = config_thresholds(config, detector),
+        .thresholds = thresholds,
         .report = report,
         .coverage = report_add_coverage(report, &(struct coverage){.detector = detector}),
     };
-    if (!config_enabled(config, detector))
+    if (!config_switches_on(thresholds))
         inquiry_unchecked(inquiry, "it is switched off in the configuration");
-    return config_enabled(config, detector);
+    return config_switches_on(thresholds);
 }
 
 static const char *why_no_job(const struct window *window)
@@ -61,15 +63,15 @@ static const char *why_no_job(const struct window *window)
 void diagnose_node(const struct windows *windows, const struct config *config, struct report *report)
 {
     open_report(report, windows->longer);
+    const char *no_job = why_no_job(windows->tick);
+    struct inquiry inquiry = {0};
     for (const struct detector *const *detector = config->detectors; *detector; detector++) {
-        struct inquiry inquiry;
         if (!open_inquiry(&inquiry, *detector, windows, config, report))
             continue;
         if ((*detector)->detect)
             (*detector)->detect(&inquiry);
         else
-            text_copy(inquiry.coverage->unchecked_reason, sizeof inquiry.coverage->unchecked_reason,
-                      why_no_job(windows->tick));
+            text_copy(inquiry.coverage->unchecked_reason, sizeof inquiry.coverage->unchecked_reason, no_job);
     }
     conclude(report);
 }
@@ -128,8 +130,8 @@ void diagnose_job(const struct windows *windows, const struct workloads *job, co
                   const struct report *node, struct report *report)
 {
     open_report(report, windows->longer);
+    struct inquiry inquiry = {0};
     for (const struct detector *const *detector = config->detectors; *detector; detector++) {
-        struct inquiry inquiry;
         if (!open_inquiry(&inquiry, *detector, windows, config, report))
             continue;
         inquiry.job = (*detector)->per_tick ? &job->tick : &job->longer;

@@ -88,13 +88,17 @@ static void put_numbers(struct sample_writer *writer, const struct stored_table 
                microseconds(sample->uptime_ns) - microseconds(table->read_ns));
     put_number(out, &writer->tables[stored->table].error, -table->error);
 
+    if (table->count == 0) {
+        cells_resize(cells, 0);
+        return;
+    }
     size_t columns = 0, at = 0, row_size = table_layout(stored->table)->row_size;
     FOR_EACH_COLUMN(column, stored)
         columns += column->kind != COLUMN_TEXT;
     cells_resize(cells, columns * table->count);
     writer->values = alloc_grow(writer->values, &writer->value_capacity, table->count, sizeof(double));
     FOR_EACH_COLUMN(column, stored) {
-        if (column->kind == COLUMN_TEXT || table->count == 0)
+        if (column->kind == COLUMN_TEXT)
             continue;
         for (size_t i = 0; i < table->count; i++) {
             const char *field = (const char *)table->rows + i * row_size + column->offset;

@@ -1,4 +1,4 @@
-views_uses = [core, libm]
+views_uses = [core]
 views_library = static_library('views',
   files(
     'cleanup_text.c', 'comparison_text.c', 'correlation_text.c', 'job_text.c', 'marks_text.c',

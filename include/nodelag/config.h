@@ -86,3 +86,9 @@ int config_salvage(struct config *config, const struct detector *const *detector
 
 bool config_enabled(const struct config *config, const struct detector *detector);
 const struct setting_value *config_thresholds(const struct config *config, const struct detector *detector);
+
+/* The same two for a walk through all detectors in order, with no search. `previous` is NULL at first. */
+const struct setting_value *config_thresholds_after(const struct config *config,
+                                                    const struct detector *previous,
+                                                    const struct setting_value *its_thresholds);
+bool config_switches_on(const struct setting_value *thresholds);
