@@ -55,6 +55,7 @@ subdir('cleaner')
 subdir('cli')
 subdir('daemon')
 subdir('pusher')
+subdir('query')
 
 subdir('etc')
 subdir('systemd')

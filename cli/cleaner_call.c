@@ -2,17 +2,14 @@
 #include "cleaner_call.h"
 
 #include "ask.h"
+#include "child.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <json-c/json_tokener.h>
 #include <nodelag/clean_log.h>
 #include <nodelag/clock.h>
 #include <nodelag/text.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <unistd.h>
 
 #define LOOK_EVERY_MS 20
 
@@ -29,35 +26,11 @@ bool cleaner_await(int folder, const struct config *config, int64_t until_ns)
     return true;
 }
 
-/* In a session of its own, since schedulers kill a hook's process group, and wait for its output to close. */
-static int spawn_detached(char **argv, int answer_fd)
-{
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, answer_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, answer_fd, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-    int error = posix_spawn(NULL, argv[0], &actions, &attributes, argv, (char *const[]){NULL});
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&actions);
-    return -error;
-}
-
 static json_object *call_once(char **argv, int64_t until_ns)
 {
-    int ends[2] = {-1, -1};
-    int status = pipe2(ends, O_CLOEXEC) < 0 ? -errno : spawn_detached(argv, ends[1]);
-    fd_release(&ends[1]);
+    CLEANUP(fd_release) int fd = child_start(argv, CHILD_DETACHED, NULL);
     CLEANUP(buffer_free) struct buffer line = {0};
-    if (status == 0)
-        status = ask_read_line(ends[0], until_ns, &line);
-    fd_release(&ends[0]);
+    int status = fd < 0 ? fd : ask_read_line(fd, until_ns, &line);
 
     json_object *answer = status == 0 ? json_tokener_parse(buffer_text(&line)) : NULL;
     if (status == -EAGAIN)

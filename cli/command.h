@@ -16,6 +16,7 @@ struct arguments {
     const char *roots[2];
     const char *duration, *fail_on, *capture, *report, *scheduler, *since, *until;
     const char *threshold, *expect, *linger;
+    const char *prometheus, *job, *timeout;
     bool help, json, verbose, list, defaults, dry_run, force, keep_cache, once, csv, mpi;
     const char *action; /* the word after a command that has several, as in "hook prolog" */
     char **operands;    /* ends with NULL */

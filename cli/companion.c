@@ -77,6 +77,8 @@ struct command_line command_line_for(const struct arguments *arguments)
 
 const struct companion companion_pusher = {"nodelag-push", NODELAG_BIN_TO_LIBEXEC "/nodelag/nodelag-push",
                                            "../pusher/nodelag-push"};
+const struct companion companion_query = {"nodelag-query", NODELAG_BIN_TO_LIBEXEC "/nodelag/nodelag-query",
+                                          "../query/nodelag-query"};
 const struct companion companion_cleaner = {"nodelag-clean", NODELAG_BIN_TO_SBIN "/nodelag-clean",
                                             "../cleaner/nodelag-clean"};
 const struct companion companion_mpi_library = {

@@ -9,7 +9,7 @@ struct companion {
     const char *installed, *built; /* relative to the folder that nodelag is in */
 };
 
-extern const struct companion companion_cleaner, companion_mpi_library, companion_pusher;
+extern const struct companion companion_cleaner, companion_mpi_library, companion_pusher, companion_query;
 
 struct command_line {
     char *list[24]; /* the first is for the program's path, and NULL follows the last */

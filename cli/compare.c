@@ -2,6 +2,7 @@
 #include "command.h"
 
 #include "gather.h"
+#include "query_call.h"
 #include <errno.h>
 #include <limits.h>
 #include <nodelag/comparison_output.h>
@@ -20,10 +21,17 @@ static int gather(const struct arguments *arguments, struct comparison *comparis
     if (status < 0)
         return fail("--expect cannot be '%s'; expected up to %s hosts, such as n[001-016],gpu1",
                     text_escaped(arguments->expect).text, COUNT(MOST_PEERS));
-    if (!arguments->operands[0])
+    if (!arguments->prometheus &&
+        (arguments->job || arguments->since || arguments->until || arguments->timeout))
+        return fail("--job, --since, --until and --timeout go with --prometheus URL");
+    if (arguments->prometheus && arguments->operands[0])
+        return fail("give reports or --prometheus, not both; a job is chosen with --job ID");
+    if (!arguments->prometheus && !arguments->operands[0])
         return fail("usage: nodelag compare %s", command_compare.synopsis);
 
     const struct report_sink sink = gather_into(comparison);
+    if (arguments->prometheus)
+        return query_call(arguments, &sink) < 0 ? EXIT_TROUBLE : 0;
     for (char **path = arguments->operands; *path; path++)
         report_stream_read_path(*path, &sink);
     return 0;
@@ -55,7 +63,7 @@ static int run(const struct arguments *arguments, const struct config *config)
 
 const struct command command_compare = {
     .name = "compare",
-    .synopsis = "REPORT.json... | DIR | -",
+    .synopsis = "REPORT.json... | DIR | - | --prometheus URL [--job ID]",
     .summary = "Find the nodes that differ from their peers",
     .details =
         "It reads the reports of 'check --json' and 'run --report' from files, from a directory, or as - "
@@ -65,6 +73,11 @@ const struct command command_compare = {
     .options =
         (const struct option_spec[]){
             {"expect", "HOSTS", "List those of these that did not report: n[001-512]", ARGUMENT(expect)},
+            {"prometheus", "URL", "Ask this server, instead of reading reports", ARGUMENT(prometheus)},
+            {"job", "ID", "Ask it about this job's nodes and time", ARGUMENT(job)},
+            {"since", "TIME", "Where to begin (default: 5m earlier; with --job, 30d)", ARGUMENT(since)},
+            {"until", "TIME", "Where to end (default: now)", ARGUMENT(until)},
+            {"timeout", "TIME", "How long to wait for each answer (default: 30s)", ARGUMENT(timeout)},
             {"verbose", NULL, "Show every node that stands out, and whole lists", ARGUMENT(verbose), 'v'},
             {0},
         },

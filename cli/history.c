@@ -14,27 +14,15 @@
 
 #define DEFAULT_SPAN_SECONDS 7200
 
-static int read_time(const char *option, const char *text, double now, double *when)
-{
-    if (!text || moment_parse(text, now, when) == 0)
-        return 0;
-    fail("%s cannot be '%s'; expected a time such as " MOMENT_EXAMPLES, option, text_escaped(text).text);
-    return -EINVAL;
-}
-
 /* A copy may be days old, and a clock may have gone back, so the end that is not given is the last sample's.
  */
 static int choose_span(const struct arguments *arguments, const struct config *config, double *from,
                        double *to)
 {
     double now = clock_seconds(CLOCK_REALTIME);
-    *from = *to = ABSENT;
-    if (read_time("--since", arguments->since, now, from) < 0 ||
-        read_time("--until", arguments->until, now, to) < 0)
-        return -EINVAL;
-    if (*from > *to) {
-        fail("--since is %s, which is after --until, %s", moment_format(*from, MOMENT_EXACT).text,
-             moment_format(*to, MOMENT_EXACT).text);
+    struct moment_error error;
+    if (moment_parse_span(arguments->since, arguments->until, now, from, to, &error) < 0) {
+        fail("%s", error.text);
         return -EINVAL;
     }
     double last = arguments->until ? *to : value_or(timeline_last_stored(config), now);

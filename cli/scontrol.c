@@ -2,16 +2,13 @@
 #include "scontrol.h"
 
 #include "ask.h"
+#include "child.h"
 #include "command.h"
 #include <errno.h>
-#include <fcntl.h>
 #include <nodelag/scan.h>
 #include <nodelag/text.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 static int read_all(int fd, int64_t until_ns, struct buffer *output)
 {
@@ -25,23 +22,12 @@ static int read_all(int fd, int64_t until_ns, struct buffer *output)
 
 static int run(const struct slurm_node *node, const char *const *argv, struct buffer *output)
 {
-    int ends[2] = {-1, -1}, wait_status = 0;
-    pid_t child = 0;
-    posix_spawn_file_actions_t actions;
-    int status = pipe2(ends, O_CLOEXEC) < 0 ? -errno : 0;
-    if (status == 0) {
-        posix_spawn_file_actions_init(&actions);
-        posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
-        status = -posix_spawnp(&child, node->scontrol, &actions, NULL, (char *const *)argv, environ);
-        posix_spawn_file_actions_destroy(&actions);
-    }
-    fd_release(&ends[1]);
-    if (status == 0) {
-        if ((status = read_all(ends[0], node->until_ns, output)) < 0)
-            kill(child, SIGKILL);
-        waitpid(child, &wait_status, 0);
-    }
-    fd_release(&ends[0]);
+    pid_t child;
+    CLEANUP(fd_release) int fd = child_start((char *const *)argv, CHILD_ATTACHED, &child);
+    int status = fd < 0 ? fd : read_all(fd, node->until_ns, output);
+    if (fd >= 0 && status < 0)
+        kill(child, SIGKILL);
+    int wait_status = fd < 0 ? 0 : child_wait(child);
     if (status == 0 && wait_status == 0)
         return 0;
     fail("%s %s failed%s%s", text_escaped(node->scontrol).text, argv[1], status < 0 ? ": " : "",

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <nodelag/text.h>
 #include <nodelag/units.h>
+#include <nodelag/value.h>
 #include <string.h>
 #include <time.h>
 
@@ -112,6 +113,34 @@ int moment_parse(const char *text, double now, double *unix_seconds)
     for (char *at = word; *at; at++)
         *at = (char)toupper((unsigned char)*at);
     return parse_calendar(word, now, unix_seconds);
+}
+
+static int parse_option(const char *option, const char *text, double now, double *when,
+                        struct moment_error *error)
+{
+    if (!text || moment_parse(text, now, when) == 0)
+        return 0;
+    text_format(error->text, sizeof error->text,
+                "%s cannot be '%s'; expected a time such as " MOMENT_EXAMPLES, option,
+                text_escaped(text).text);
+    return -EINVAL;
+}
+
+int moment_parse_span(const char *since, const char *until, double now, double *from, double *to,
+                      struct moment_error *error)
+{
+    double first = ABSENT, last = ABSENT;
+    if (parse_option("--since", since, now, &first, error) < 0 ||
+        parse_option("--until", until, now, &last, error) < 0)
+        return -EINVAL;
+    if (first > last) {
+        text_format(error->text, sizeof error->text, "--since is %s, which is after --until, %s",
+                    moment_format(first, MOMENT_EXACT).text, moment_format(last, MOMENT_EXACT).text);
+        return -EINVAL;
+    }
+    *from = first;
+    *to = last;
+    return 0;
 }
 
 struct moment_text moment_format(double unix_seconds, enum moment_style style)

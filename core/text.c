@@ -141,6 +141,14 @@ bool text_starts_with(const char *text, const char *prefix)
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+void text_drop_ending(char *text, const char *ending)
+{
+    size_t cut = strlen(ending);
+    for (size_t left = strlen(text); cut > 0 && left >= cut && text_equal(text + left - cut, ending);
+         left -= cut)
+        text[left - cut] = '\0';
+}
+
 bool text_is_one_of(const char *text, const char *const *choices)
 {
     for (; choices && *choices; choices++)

@@ -1,7 +1,6 @@
 /* What a report says of the node itself, for `nodelag compare` to set beside other nodes. */
 #include <nodelag/json.h>
 
-#include <nodelag/facts.h>
 #include <nodelag/text.h>
 #include <string.h>
 
@@ -24,10 +23,8 @@ void json_add_node_list(json_object *job_report, const char *list)
     json_add_text(job, "node_list", text);
 }
 
-void json_add_facts(json_object *document, const struct sample *sample)
+void json_add_fact_values(json_object *document, const struct fact_value values[FACT_COUNT])
 {
-    struct fact_value values[FACT_COUNT];
-    facts_read(sample, values);
     for (enum fact_id id = 0; id < FACT_COUNT; id++) {
         json_object *section = json_get(document, fact_section(id), json_type_object);
         section = section ? section : json_add_object(document, fact_section(id));
@@ -35,6 +32,13 @@ void json_add_facts(json_object *document, const struct sample *sample)
             json_add_text(section, facts[id].name, values[id].text);
         json_add_number(section, facts[id].name, values[id].number);
     }
+}
+
+void json_add_facts(json_object *document, const struct sample *sample)
+{
+    struct fact_value values[FACT_COUNT];
+    facts_read(sample, values);
+    json_add_fact_values(document, values);
 }
 
 json_object *json_of_node_report(const struct report *report, const struct window *window,

@@ -141,12 +141,6 @@ static bool group_has_instance(const char *group)
     return false;
 }
 
-static void drop_ending(char *path, const char *ending)
-{
-    while (strlen(path) >= strlen(ending) && text_equal(path + strlen(path) - strlen(ending), ending))
-        path[strlen(path) - strlen(ending)] = '\0';
-}
-
 /* The gateway's own docs give URLs with a job in them, so one may be there already. */
 static void add_gateway_url(struct buffer *url, const char *given, const struct batch *batch)
 {
@@ -154,12 +148,12 @@ static void add_gateway_url(struct buffer *url, const char *given, const struct 
                *end = start + strcspn(start, "?#");
     char path[SETTING_TEXT_SIZE];
     text_format(path, sizeof path, "%.*s", (int)(end - start), start);
-    drop_ending(path, "/");
-    drop_ending(path, "/metrics/job");
+    text_drop_ending(path, "/");
+    text_drop_ending(path, "/metrics/job");
     const char *group = strstr(path, "/metrics/job");
     group = group && begins_with_word(group, "/metrics/job") ? group + strlen("/metrics") : NULL;
     if (!group)
-        drop_ending(path, "/metrics");
+        text_drop_ending(path, "/metrics");
 
     buffer_printf(url, "%.*s%s%s", (int)(start - given), given, path, group ? "" : "/metrics");
     if (!group)

@@ -3,6 +3,7 @@
 
 #include <nodelag/config.h>
 #include <nodelag/document.h>
+#include <nodelag/facts.h>
 #include <nodelag/job.h>
 #include <nodelag/metrics.h>
 
@@ -18,6 +19,7 @@ json_object *json_of_node_report(const struct report *report, const struct windo
 void json_add_quantities(json_object *document, const double values[GAUGE_COUNT]);
 void json_add_node_list(json_object *job_report, const char *list); /* left out if NULL, or very long */
 void json_add_facts(json_object *document, const struct sample *sample);
+void json_add_fact_values(json_object *document, const struct fact_value values[FACT_COUNT]);
 
 json_object *json_of_job_report(const struct job_report *report, enum audience audience);
 /* The public report without each iteration's time, which would take the room of several jobs. */

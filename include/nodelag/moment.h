@@ -6,6 +6,14 @@
 /* docs/history.md lists the spellings. Returns 0 or -EINVAL. */
 int moment_parse(const char *text, double now, double *unix_seconds);
 
+struct moment_error {
+    char text[1200];
+};
+
+/* The values of --since and --until. One that is NULL gives ABSENT. Returns 0 or -EINVAL. */
+int moment_parse_span(const char *since, const char *until, double now, double *from, double *to,
+                      struct moment_error *error);
+
 struct moment_text {
     char text[40];
 };

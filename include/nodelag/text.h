@@ -37,6 +37,9 @@ struct escaped text_shell_word(const char *name);
 bool text_equal(const char *left, const char *right);
 bool text_starts_with(const char *text, const char *prefix);
 
+/* Cuts `ending` off, as often as it is there. */
+void text_drop_ending(char *text, const char *ending);
+
 /* Whether `text` is in a NULL-terminated array. */
 bool text_is_one_of(const char *text, const char *const *choices);
 

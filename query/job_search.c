@@ -1,0 +1,100 @@
+/* Finds when and where a job ran, from nodelag_job_info. */
+#include "job_search.h"
+
+#include "complain.h"
+#include "promql.h"
+#include <errno.h>
+#include <nodelag/moment.h>
+#include <nodelag/value.h>
+
+/* These take a month down to the job, give or take a 500th of its length or a twentieth of a second. */
+#define PASSES 3
+
+/* Ids are used again, and jobs are requeued. A shorter gap is more likely one in the monitoring. */
+#define GAP_BETWEEN_RUNS_SECONDS 3600
+
+struct search {
+    struct server *server;
+    const char *job;
+    struct buffer matcher;
+    struct span span;
+    double earlier_run; /* about when it ended */
+};
+
+static void search_free(struct search *search)
+{
+    buffer_free(&search->matcher);
+}
+
+static int report_absence(const struct search *search)
+{
+    complain("%s has no job %s from %s to %s; nodelagd must have seen it, and --since can look further back",
+             server_name(search->server), search->job, moment_format(search->span.from, MOMENT_EXACT).text,
+             moment_format(search->span.to, MOMENT_EXACT).text);
+    return -ENOENT;
+}
+
+/* Each point stands for the whole step before it, so no job is too short to be found. */
+static int narrow(struct search *search)
+{
+    struct span *span = &search->span;
+    double step = promql_step(span->to - span->from);
+    double steps = value_max(ceil((span->to - span->from) / step), 1);
+    CLEANUP(buffer_free) struct buffer expression = {0};
+    buffer_printf(&expression, "count(count_over_time(nodelag_job_info{%s}[%s]))", search->matcher.data,
+                  promql_duration(step).text);
+    CLEANUP(json_release) json_object *result = NULL;
+    int status = server_query_range(search->server, expression.data,
+                                    (struct span){span->to - (steps - 1) * step, span->to}, step, &result);
+    if (status < 0)
+        return status;
+
+    struct span run = {ABSENT, ABSENT};
+    json_object *point;
+    FOR_EACH_JSON(point, json_get(json_item(result, 0), "values", json_type_array)) {
+        double time = point_time(point);
+        if (time - step - run.to > GAP_BETWEEN_RUNS_SECONDS) {
+            search->earlier_run = value_max_known(search->earlier_run, run.to);
+            run.from = ABSENT;
+        }
+        run = (struct span){value_or(run.from, time - step), time};
+    }
+    run = (struct span){value_max(run.from, span->from), value_min(run.to, span->to)};
+    if (!(run.from <= run.to))
+        return report_absence(search);
+    *span = run;
+    return 0;
+}
+
+static int list_instances(const struct search *search, struct names *instances)
+{
+    CLEANUP(buffer_free) struct buffer expression = {0};
+    buffer_printf(&expression, "count by (instance) (count_over_time(nodelag_job_info{%s}[%s]))",
+                  search->matcher.data, promql_duration(search->span.to - search->span.from).text);
+    CLEANUP(json_release) json_object *result = NULL;
+    int status = server_query(search->server, expression.data, search->span.to, &result);
+    if (status < 0)
+        return status;
+    json_object *series;
+    FOR_EACH_JSON(series, result)
+        if (series_label(series, "instance")[0])
+            names_add(instances, series_label(series, "instance"));
+    return instances->count > 0 ? 0 : report_absence(search);
+}
+
+int job_search(struct server *server, const char *job, struct span *span, struct names *instances)
+{
+    CLEANUP(search_free) struct search search = {server, job, .span = *span, .earlier_run = ABSENT};
+    promql_add_equal(&search.matcher, "job_id", job);
+    int status = 0;
+    for (int pass = 0; status == 0 && pass < PASSES; pass++)
+        status = narrow(&search);
+    if (status < 0 || (status = list_instances(&search, instances)) < 0)
+        return status;
+    if (value_known(search.earlier_run))
+        complain("job %s also ran before %s; this is its run from %s, and --until can choose the other", job,
+                 moment_format(search.earlier_run, MOMENT_EXACT).text,
+                 moment_format(search.span.from, MOMENT_EXACT).text);
+    *span = search.span;
+    return 0;
+}

@@ -1,0 +1,80 @@
+/* Writing PromQL, in which other people's names stay text. */
+#include "promql.h"
+
+#include <assert.h>
+#include <nodelag/text.h>
+#include <nodelag/value.h>
+#include <string.h>
+
+/* The server holds a point for each step and node, and by default allows a query 50 million. */
+#define MOST_STEPS 500
+#define LEAST_STEP_MS 50
+
+#define SPECIAL_IN_REGEX "\\.+*?()|[]{}^$"
+
+/* Strings are Go's. */
+static void add_string_byte(struct buffer *out, char byte)
+{
+    if (byte == '"' || byte == '\\')
+        buffer_printf(out, "\\%c", byte);
+    else if ((unsigned char)byte < ' ')
+        buffer_printf(out, "\\x%02x", byte);
+    else
+        buffer_add(out, &byte, 1);
+}
+
+void promql_add_equal(struct buffer *out, const char *label, const char *value)
+{
+    buffer_printf(out, "%s=\"", label);
+    for (; *value; value++)
+        add_string_byte(out, *value);
+    buffer_add_text(out, "\"");
+}
+
+/* Prometheus looks plain alternatives up in its index, without running the expression. */
+void promql_add_one_of(struct buffer *out, const char *label, const struct names *values)
+{
+    buffer_printf(out, "%s=~\"", label);
+    for (size_t i = 0; i < values->count; i++) {
+        buffer_add_text(out, i > 0 ? "|" : "");
+        for (const char *at = values->items[i]; *at; at++) {
+            if (strchr(SPECIAL_IN_REGEX, *at))
+                add_string_byte(out, '\\');
+            add_string_byte(out, *at);
+        }
+    }
+    buffer_add_text(out, "\"");
+}
+
+void promql_expand(struct buffer *out, const char *pattern, const struct promql_variable *variables)
+{
+    for (const char *mark; (mark = strchr(pattern, '$'));) {
+        const struct promql_variable *variable = variables;
+        while (variable->name && !text_starts_with(mark, variable->name))
+            variable++;
+        assert(variable->name);
+        buffer_add(out, pattern, (size_t)(mark - pattern));
+        buffer_add_text(out, variable->text);
+        pattern = mark + strlen(variable->name);
+    }
+    buffer_add_text(out, pattern);
+}
+
+struct promql_number promql_duration(double seconds)
+{
+    struct promql_number duration;
+    text_format(duration.text, sizeof duration.text, "%.0fms", value_max(seconds * 1000, 1));
+    return duration;
+}
+
+struct promql_number promql_time(double unix_seconds)
+{
+    struct promql_number time;
+    text_format(time.text, sizeof time.text, "%.3f", unix_seconds);
+    return time;
+}
+
+double promql_step(double seconds)
+{
+    return value_max(ceil(seconds * 1000 / MOST_STEPS), LEAST_STEP_MS) / 1000;
+}

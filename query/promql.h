@@ -1,0 +1,26 @@
+/* Writing PromQL, in which other people's names stay text. */
+#pragma once
+
+#include <nodelag/buffer.h>
+#include <nodelag/names.h>
+
+/* These append a label matcher. */
+void promql_add_equal(struct buffer *out, const char *label, const char *value);
+void promql_add_one_of(struct buffer *out, const char *label, const struct names *values);
+
+struct promql_variable {
+    const char *name; /* with its $ */
+    const char *text;
+};
+
+/* Appends `pattern` with its variables filled in. They end with a NULL name. */
+void promql_expand(struct buffer *out, const char *pattern, const struct promql_variable *variables);
+
+struct promql_number {
+    char text[32];
+};
+struct promql_number promql_duration(double seconds);
+struct promql_number promql_time(double unix_seconds);
+
+/* A step of whole milliseconds that cuts `seconds` into a few hundred parts at most. */
+double promql_step(double seconds);

@@ -1,0 +1,41 @@
+/* What a server knows of some nodes over a span of time, in a number of queries that does not depend on them.
+ */
+#pragma once
+
+#include "server.h"
+#include <nodelag/facts.h>
+#include <nodelag/gauges.h>
+#include <nodelag/names.h>
+#include <nodelag/report.h>
+
+struct held_finding {
+    char id[NAME_SIZE], subject[2 * NAME_SIZE];
+    enum severity severity;
+    double share; /* of the node's samples */
+};
+
+struct surveyed_node {
+    const char *instance;
+    double samples; /* absent if it is known to the server, but was silent */
+    double seconds; /* the part of the span that its samples cover */
+    bool was_never_checked;
+    double quantities[GAUGE_COUNT];
+    struct fact_value facts[FACT_COUNT];
+    struct held_finding *findings;
+    size_t finding_count;
+};
+
+/* A zeroed struct is empty. */
+struct survey {
+    struct names instances; /* numbered as the nodes are */
+    struct surveyed_node *nodes;
+    size_t node_capacity;
+};
+
+#define FOR_EACH_SURVEYED(node, survey) \
+    FOR_EACH_ITEM(struct surveyed_node, node, (survey)->nodes, (survey)->instances.count)
+
+/* Of those instances, or of all if there is none. Prints what goes wrong. */
+int survey_take(struct survey *survey, struct server *server, struct span span,
+                const struct names *instances);
+void survey_free(struct survey *survey);
