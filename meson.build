@@ -56,6 +56,7 @@ subdir('cli')
 subdir('daemon')
 subdir('pusher')
 subdir('query')
+subdir('top')
 
 subdir('etc')
 subdir('systemd')
