@@ -60,18 +60,11 @@ void promql_expand(struct buffer *out, const char *pattern, const struct promql_
     buffer_add_text(out, pattern);
 }
 
-struct promql_number promql_duration(double seconds)
+struct promql_duration promql_duration(double seconds)
 {
-    struct promql_number duration;
+    struct promql_duration duration;
     text_format(duration.text, sizeof duration.text, "%.0fms", value_max(seconds * 1000, 1));
     return duration;
-}
-
-struct promql_number promql_time(double unix_seconds)
-{
-    struct promql_number time;
-    text_format(time.text, sizeof time.text, "%.3f", unix_seconds);
-    return time;
 }
 
 double promql_step(double seconds)

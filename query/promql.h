@@ -16,11 +16,10 @@ struct promql_variable {
 /* Appends `pattern` with its variables filled in. They end with a NULL name. */
 void promql_expand(struct buffer *out, const char *pattern, const struct promql_variable *variables);
 
-struct promql_number {
+struct promql_duration {
     char text[32];
 };
-struct promql_number promql_duration(double seconds);
-struct promql_number promql_time(double unix_seconds);
+struct promql_duration promql_duration(double seconds);
 
 /* A step of whole milliseconds that cuts `seconds` into a few hundred parts at most. */
 double promql_step(double seconds);

@@ -123,7 +123,6 @@ static int ask(const struct asking *asking, const char *pattern, json_object **r
                       {"$nodes", asking->nodes},
                       {"$span", promql_duration(seconds_of(asking)).text},
                       {"$step", promql_duration(promql_step(seconds_of(asking))).text},
-                      {"$from", promql_time(asking->span.from).text},
                       {0},
                   });
     return server_query(asking->server, expression.data, asking->span.to, result);
@@ -136,7 +135,7 @@ static int add_node(struct survey *survey, const char *instance, double samples)
         return 0;
     survey->nodes = alloc_grow(survey->nodes, &survey->node_capacity, known + 1, sizeof *survey->nodes);
     struct surveyed_node *node = &survey->nodes[known];
-    *node = (struct surveyed_node){survey->instances.items[known], samples, ABSENT};
+    *node = (struct surveyed_node){survey->instances.items[known], samples, {ABSENT, ABSENT}};
     for (size_t i = 0; i < GAUGE_COUNT; i++)
         node->quantities[i] = ABSENT;
     for (size_t i = 0; i < FACT_COUNT; i++)
@@ -192,25 +191,35 @@ static int find_silent_nodes(const struct asking *asking)
     return status;
 }
 
+/* How far increase() reaches beyond a series' outermost sample, which is `gap` from the span's end. */
+static double reach_of(double gap, double interval, double step)
+{
+    return gap < 1.1 * interval + step ? gap : (interval + step) / 2;
+}
+
 /*
  * A node may have started or died within the span, and a pushed one is always some seconds behind. rate()
- * would spread its counters' rise over the whole span. Like increase(), this reaches half an interval beyond
- * the first and the last sample, and the subquery loses half a step at each end.
+ * would spread its counters' rise over the whole span, so this finds the time that increase() stands for.
  */
 static int measure_presence(const struct asking *asking)
 {
-    CLEANUP(json_release) json_object *result = NULL;
-    int status = ask(asking,
-                     "max by (instance) (max_over_time(" HEARTBEAT_TIMES
-                     ") - clamp_min(min_over_time(" HEARTBEAT_TIMES "), $from))",
-                     &result);
-    double whole = seconds_of(asking);
-    FOR_EACH_SURVEYED(node, asking->survey)
-        node->seconds = whole;
+    CLEANUP(json_release) json_object *firsts = NULL, *lasts = NULL;
+    int status = ask(asking, EACH_NODE("min", "min_over_time(" HEARTBEAT_TIMES ")"), &firsts);
+    if (status == 0)
+        status = ask(asking, EACH_NODE("max", "max_over_time(" HEARTBEAT_TIMES ")"), &lasts);
     json_object *series;
-    FOR_EACH_ANSWER(series, node, asking, result) {
-        double between = value_max(series_value(series), 0) + promql_step(whole);
-        node->seconds = value_min_known(value_ratio(between * node->samples, node->samples - 1), whole);
+    FOR_EACH_ANSWER(series, node, asking, firsts)
+        node->seen.from = value_max(series_value(series), asking->span.from);
+    FOR_EACH_ANSWER(series, node, asking, lasts)
+        node->seen.to = series_value(series);
+
+    double whole = seconds_of(asking), step = promql_step(whole);
+    FOR_EACH_SURVEYED(node, asking->survey) {
+        double between = node->seen.to - node->seen.from, interval = value_ratio(between, node->samples - 1);
+        node->seconds = interval > 0
+                            ? between + reach_of(node->seen.from - asking->span.from, interval, step) +
+                                  reach_of(asking->span.to - node->seen.to, interval, step)
+                            : whole;
     }
     return status;
 }

@@ -16,8 +16,9 @@ struct held_finding {
 
 struct surveyed_node {
     const char *instance;
-    double samples; /* absent if it is known to the server, but was silent */
-    double seconds; /* the part of the span that its samples cover */
+    double samples;   /* absent if it is known to the server, but was silent */
+    struct span seen; /* from its first sample to its last, give or take a step */
+    double seconds;   /* the part of the span that its samples cover */
     bool was_never_checked;
     double quantities[GAUGE_COUNT];
     struct fact_value facts[FACT_COUNT];

@@ -9,6 +9,7 @@ pytest.register_assert_rewrite("programs.support", "push.support")
 from programs.support.network import private_network  # noqa: E402
 
 from .support import servers  # noqa: E402
+from .support.asking import Asker  # noqa: E402
 from .support.certificates import Authority  # noqa: E402
 from .support.node import Node  # noqa: E402
 from .support.receiver import Receiver  # noqa: E402
@@ -85,6 +86,11 @@ def node(stage):
 @pytest.fixture
 def receiver(stage):
     return stage.receiver()
+
+
+@pytest.fixture
+def asker(nodelag):
+    return Asker(nodelag)
 
 
 @pytest.fixture
