@@ -140,6 +140,8 @@ other thresholds, and *--state-dir* can name a copy from another machine.
 
 *nodelag compare* [_OPTIONS_] _REPORT_... | _DIR_ | -
 
+*nodelag compare* [_OPTIONS_] *--prometheus* _URL_ [*--job* _ID_]
+
 Names the nodes that differ from like nodes, worst first, by their findings,
 measured quantities, settings and time in MPI. It reads the JSON of *check* and
 *run* from files, from the files named \*.json in a directory, or from stdin, where
@@ -148,6 +150,21 @@ skipped. It exits as *check* does, and a node that stands out counts as a risk.
 
 *--expect* _HOSTS_
 	List those of these hosts that did not report, such as n[001-512].
+
+*--prometheus* _URL_
+	Ask this server about the nodes that it scrapes or that push to it, instead of
+	reading reports. A login and password come from ~/.netrc, or the file that
+	*NETRC* names, and a site's own CA from the file that *CURL_CA_BUNDLE* names.
+
+*--job* _ID_
+	Ask it only about the nodes and the time of this job's latest run.
+
+*--since* _TIME_, *--until* _TIME_
+	The time to ask about, written as for *history*. By default it is the last 5
+	minutes, and a job is looked for in the last 30 days.
+
+*--timeout* _TIME_
+	How long to wait for each of the server's answers. The default is 30s.
 
 *-v*, *--verbose*
 	Show every node that stands out, and whole lists of hosts.

@@ -27,11 +27,18 @@
     EACH_NODE("avg", "sum by (instance, cpu) (" RISE_OF("cpu_seconds", "mode=~'" modes "'", "cpu, mode") ")")
 #define PRESSURE(resource) RISE_OF("pressure_stall_seconds", "resource='" resource "', tasks='some'", "")
 #define NUMA_WITH_MEMORY LAST_OF("numa_memory_total_bytes", "node") " > 0"
+#define NUMA_FREE MEAN_OF("numa_memory_free_bytes", "node") " and " NUMA_WITH_MEMORY
+#define HAS_SEVERAL_NUMA_NODES EACH_NODE("count", NUMA_WITH_MEMORY) " > 1"
 #define PORT "device, port"
+#define PORT_IS_ACTIVE "(" LAST_OF("infiniband_state", PORT) " == bool 4)"
+#define COUNT_OF(metric, match, keys) EACH_NODE("count", OVER_SPAN("last_over_time", metric, match, keys))
 
 /* Every sample has this series, even from a node on which nothing can be read. */
 #define HEARTBEAT(function) OVER_SPAN(function, "verdict", "verdict='unknown'", "")
-#define HEARTBEAT_TIMES "timestamp(nodelag_verdict{$nodes, verdict='unknown'})[$span:$step]"
+#define HEARTBEAT_TIME "timestamp(nodelag_verdict{$nodes, verdict='unknown'})"
+#define FIRST_HEARTBEAT EACH_NODE("min", "min_over_time(" HEARTBEAT_TIME "[$span:$step])")
+/* A subquery's last step falls short of the span's end. */
+#define LAST_HEARTBEAT EACH_NODE("max", HEARTBEAT_TIME " or max_over_time(" HEARTBEAT_TIME "[$span:$step])")
 
 /* The rows of one gauge are added up, so that either may be missing. */
 static const struct quantity_query {
@@ -49,10 +56,7 @@ static const struct quantity_query {
     {"cpu_steal_ratio", RISE_AS_SHARE, CPU_TIME("steal")},
     {"cpu_clock_hertz", LEVEL, EACH_NODE("avg", MEAN_OF("cpu_frequency_hertz", "cpu"))},
     {"memory_free_bytes", LEVEL, MEAN_OF("memory_free_bytes", "")},
-    {"numa_least_free_bytes", LEVEL,
-     "min by (instance) (" MEAN_OF("numa_memory_free_bytes",
-                                   "node") " and " NUMA_WITH_MEMORY ")"
-                                           " and count by (instance) (" NUMA_WITH_MEMORY ") > 1"},
+    {"numa_least_free_bytes", LEVEL, EACH_NODE("min", NUMA_FREE) " and " HAS_SEVERAL_NUMA_NODES},
     {"page_cache_bytes", LEVEL, MEAN_OF("memory_active_file_bytes", "")},
     {"page_cache_bytes", LEVEL, MEAN_OF("memory_inactive_file_bytes", "")},
     {"tmpfs_bytes", LEVEL, MEAN_OF("memory_shmem_bytes", "")},
@@ -76,20 +80,19 @@ static const struct quantity_query {
 };
 
 /* A text is a label, so one that changes makes a new series. The one that held for longest counts. */
+#define LONGEST_HELD(metric, keys) \
+    "topk by (instance, " keys ") (1, count_over_time(nodelag_" metric "{$nodes}[$span]))"
 #define USUAL_TEXT(metric, label, keys) \
-    "count by (instance, " label ") (topk by (instance, " keys ") (1, count_over_time(nodelag_" metric \
-    "{$nodes}[$span])))", \
-        label
+    "count by (instance, " label ") (" LONGEST_HELD(metric, keys) ")", label
 
 static const struct fact_query {
     const char *expression;
     const char *label; /* for a text */
 } fact_queries[FACT_COUNT] = {
-    [FACT_PACKAGES] = {EACH_NODE("count", OVER_SPAN("last_over_time", "cpu_info", "package!=''", "package"))},
-    [FACT_CORES] = {EACH_NODE("count", OVER_SPAN("last_over_time", "cpu_info", "core!=''", "package, core"))},
-    [FACT_CPUS] = {EACH_NODE("count",
-                             OVER_SPAN("last_over_time", "cpu_seconds_total", "mode='idle'", "cpu"))},
-    [FACT_NUMA_NODES] = {EACH_NODE("count", LAST_OF("numa_memory_total_bytes", "node"))},
+    [FACT_PACKAGES] = {COUNT_OF("cpu_info", "package!=''", "package")},
+    [FACT_CORES] = {COUNT_OF("cpu_info", "core!=''", "package, core")},
+    [FACT_CPUS] = {COUNT_OF("cpu_seconds_total", "mode='idle'", "cpu")},
+    [FACT_NUMA_NODES] = {COUNT_OF("numa_memory_total_bytes", "", "node")},
     [FACT_MAX_CLOCK] = {LAST_OF("cpu_frequency_hardware_max_hertz", "")},
     [FACT_MEMORY] = {LAST_OF("memory_total_bytes", "")},
     [FACT_KERNEL] = {USUAL_TEXT("kernel_info", "release", "")},
@@ -99,8 +102,7 @@ static const struct fact_query {
     [FACT_CLOCKSOURCE] = {USUAL_TEXT("clocksource_info", "clocksource", "")},
     [FACT_ZONE_RECLAIM] = {LAST_OF("zone_reclaim_mode", "")},
     [FACT_NUMA_BALANCING] = {LAST_OF("numa_balancing_mode", "")},
-    [FACT_LINK_RATE] = {"sum by (instance) (" LAST_OF(
-        "infiniband_rate_bytes_per_second", PORT) " * (" LAST_OF("infiniband_state", PORT) " == bool 4))"},
+    [FACT_LINK_RATE] = {SUM(LAST_OF("infiniband_rate_bytes_per_second", PORT) " * " PORT_IS_ACTIVE)},
 };
 
 struct asking {
@@ -204,9 +206,9 @@ static double reach_of(double gap, double interval, double step)
 static int measure_presence(const struct asking *asking)
 {
     CLEANUP(json_release) json_object *firsts = NULL, *lasts = NULL;
-    int status = ask(asking, EACH_NODE("min", "min_over_time(" HEARTBEAT_TIMES ")"), &firsts);
+    int status = ask(asking, FIRST_HEARTBEAT, &firsts);
     if (status == 0)
-        status = ask(asking, EACH_NODE("max", "max_over_time(" HEARTBEAT_TIMES ")"), &lasts);
+        status = ask(asking, LAST_HEARTBEAT, &lasts);
     json_object *series;
     FOR_EACH_ANSWER(series, node, asking, firsts)
         node->seen.from = value_max(series_value(series), asking->span.from);
