@@ -6,7 +6,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <json-c/json_tokener.h>
 #include <nodelag/clock.h>
 #include <nodelag/files.h>
 #include <nodelag/text.h>
@@ -55,7 +54,7 @@ static json_object *reconcile(json_object *earlier, json_object *latest)
         return earlier;
     json_object *mpi = json_get(earlier, "mpi", json_type_object);
     if (mpi && !json_get(latest, "mpi", json_type_object))
-        json_object_object_add(latest, "mpi", json_object_get(mpi));
+        json_attach(latest, "mpi", json_object_get(mpi));
     return latest;
 }
 
@@ -77,7 +76,7 @@ static const char *write_report(const char *path, json_object *report)
     text_append(name, sizeof name, ".json");
     CLEANUP(buffer_free) struct buffer old = {0}, line = {0};
     files_read(folder, name, LARGEST_REPORT_BYTES, &old);
-    CLEANUP(json_release) json_object *earlier = json_tokener_parse(buffer_text(&old));
+    CLEANUP(json_release) json_object *earlier = json_parse(buffer_text(&old));
     buffer_printf(&line, "%s\n", json_text(reconcile(earlier, report)));
     int error = files_replace(folder, name, 0600, &line);
     return error < 0 ? strerror(-error) : NULL;

@@ -43,7 +43,7 @@ static void take(const char *source, json_object *report, void *context)
             json_object_array_length(list) == MOST_FINDINGS)
             continue;
         json_add_text(finding, "host", peer->host);
-        json_object_array_add(list, json_object_get(finding));
+        json_attach(list, NULL, json_object_get(finding));
     }
     if (weight_of(peer) > merge->worst_weight) {
         merge->worst_weight = weight_of(peer);
@@ -80,8 +80,8 @@ static void complete(struct merge *merge)
         return;
     json_object_array_sort(merge->harms, by_delay);
     FOR_EACH_JSON(risk, merge->risks)
-        json_object_array_add(merge->harms, json_object_get(risk));
-    json_object_object_add(merged, "findings", json_object_get(merge->harms));
+        json_attach(merge->harms, NULL, json_object_get(risk));
+    json_attach(merged, "findings", json_object_get(merge->harms));
 
     char covered[80];
     text_format(covered, sizeof covered, "%s of %s nodes", COUNT((double)nodes->hosts.count),

@@ -3,7 +3,6 @@
 
 #include "command.h"
 #include <errno.h>
-#include <json-c/json_tokener.h>
 #include <nodelag/clock.h>
 #include <nodelag/control.h>
 #include <nodelag/text.h>
@@ -70,7 +69,7 @@ json_object *ask_until(const struct config *config, json_object *question, int64
     buffer_printf(&line, "%s\n", json_text(question));
     const char *directory = config->values[CONFIG_STATE_DIR].text;
     int status = exchange(directory, line.data, until_ns, &text);
-    json_object *reply = status == 0 ? json_tokener_parse(buffer_text(&text)) : NULL;
+    json_object *reply = status == 0 ? json_parse(buffer_text(&text)) : NULL;
 
     char *why = failure->text;
     size_t size = sizeof failure->text;

@@ -4,7 +4,6 @@
 #include "ask.h"
 #include "child.h"
 #include <errno.h>
-#include <json-c/json_tokener.h>
 #include <nodelag/clean_log.h>
 #include <nodelag/clock.h>
 #include <nodelag/text.h>
@@ -32,7 +31,7 @@ static json_object *call_once(char **argv, int64_t until_ns)
     CLEANUP(buffer_free) struct buffer line = {0};
     int status = fd < 0 ? fd : ask_read_line(fd, until_ns, &line);
 
-    json_object *answer = status == 0 ? json_tokener_parse(buffer_text(&line)) : NULL;
+    json_object *answer = status == 0 ? json_parse(buffer_text(&line)) : NULL;
     if (status == -EAGAIN)
         fail("the cleaner is still at work; going on without it");
     else if (status < 0)

@@ -26,7 +26,7 @@ static void add_from_history(struct observations *observations, const struct con
     for (json_object *event; (event = playback_next_event(playback)); json_object_put(event)) {
         json_object *report = json_get(event, "report", json_type_object);
         if (observations_lack(observations, json_get_text(json_get(report, "job", json_type_object), "id")))
-            json_object_array_add(reports, json_object_get(report));
+            json_attach(reports, NULL, json_object_get(report));
     }
     for (size_t i = json_object_array_length(reports); i-- > 0;) {
         json_object *report = json_item(reports, i);

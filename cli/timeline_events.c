@@ -80,7 +80,7 @@ void timeline_add_events(struct timeline *timeline, const struct config *config)
         if (is_job && json_get_number(event, "unix_seconds") < timeline->from)
             json_object_put(event);
         else
-            json_object_array_add(timeline->events, event);
+            json_attach(timeline->events, NULL, event);
     }
     timeline_note_trouble(timeline, playback_ring(playback));
     if (timeline->job_count > 0)

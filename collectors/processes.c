@@ -67,9 +67,10 @@ static bool read_stat(struct process_table *table, struct process *process)
 
     const char *text;
     struct task_stat stat;
-    bool is_there =
-        reader_reread(table->reader, &(int){-1}, false, &text, "proc/%d/stat", process->id) == 0 &&
-        task_stat_parse(text, &stat);
+    int status = reader_reread(table->reader, &(int){-1}, false, &text, "proc/%d/stat", process->id);
+    if (alloc_is_shortage(status))
+        return false; /* but it is not known to have gone */
+    bool is_there = status == 0 && task_stat_parse(text, &stat);
     if (!is_there || (stat.state == 'Z' && stat.threads <= 1)) {
         process->read_tick = table->tick;
         process->gone = true;
@@ -254,8 +255,8 @@ static bool follow(struct process_table *table)
 
     bool is_waiting = threads_poll(table);
     FOR_EACH_EDITED(struct process, process, &table->known, TABLE_PROCESSES)
-        if (process->followed && !process->gone && process->stirred && read_stat(table, process) &&
-            process->threads != process->known_threads)
+        if (process->followed && !process->gone && (process->stirred || process->known_threads == 0) &&
+            read_stat(table, process) && process->threads != process->known_threads)
             is_waiting |= threads_discover(table, process);
     return is_waiting;
 }

@@ -7,13 +7,16 @@
 #include <unistd.h>
 
 /* "Could not check" to a health check, which must not take it for a fault of the node. */
-#define EXIT_OUT_OF_MEMORY 3
+__attribute__((weak)) int alloc_exit_status(void)
+{
+    return 3;
+}
 
 void *alloc_check(void *memory)
 {
     if (!memory) {
         fprintf(stderr, "%s: out of memory\n", program_invocation_short_name);
-        _exit(EXIT_OUT_OF_MEMORY);
+        _exit(alloc_exit_status());
     }
     return memory;
 }

@@ -10,11 +10,16 @@
 
 #define LARGEST_STORED_BYTES ((size_t)1 << 20)
 
+void json_attach(json_object *parent, const char *key, json_object *child)
+{
+    if ((key ? json_object_object_add(parent, key, child) : json_object_array_add(parent, child)) != 0)
+        alloc_check(NULL);
+}
+
 static json_object *add(json_object *parent, const char *key, json_object *child)
 {
-    alloc_check(child);
-    int status = key ? json_object_object_add(parent, key, child) : json_object_array_add(parent, child);
-    return alloc_check(status == 0 ? child : NULL);
+    json_attach(parent, key, alloc_check(child));
+    return child;
 }
 
 json_object *json_new_document(void)
@@ -107,11 +112,32 @@ json_object *json_item(json_object *array, size_t index)
     return json_object_is_type(array, json_type_array) ? json_object_array_get_idx(array, index) : NULL;
 }
 
+/*
+ * When memory runs out, json-c leaves pieces out of a text, or takes a text for damaged, and only errno
+ * tells. An allocation that succeeds in the end can set that too, hence the second try.
+ */
 const char *json_text(json_object *object)
 {
-    const char *text =
-        json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
-    return text ? text : alloc_check(NULL);
+    for (int attempt = 0; attempt < 2; attempt++) {
+        errno = 0;
+        const char *text =
+            json_object_to_json_string_ext(object, JSON_C_TO_STRING_PLAIN | JSON_C_TO_STRING_NOSLASHESCAPE);
+        if (text && errno != ENOMEM)
+            return text;
+    }
+    return alloc_check(NULL);
+}
+
+json_object *json_parse(const char *text)
+{
+    for (int attempt = 0; attempt < 2; attempt++) {
+        errno = 0;
+        json_object *document = json_tokener_parse(text);
+        if (errno != ENOMEM)
+            return document;
+        json_object_put(document);
+    }
+    return alloc_check(NULL);
 }
 
 void json_release(json_object **object)
@@ -156,7 +182,7 @@ int json_load(int directory, const char *name, int format, json_object **out)
     int status = files_read(directory, name, LARGEST_STORED_BYTES, &text);
     if (status < 0)
         return status;
-    CLEANUP(json_release) json_object *document = json_tokener_parse(buffer_text(&text));
+    CLEANUP(json_release) json_object *document = json_parse(buffer_text(&text));
     double found = json_get_number(document, "format");
     if (found != format)
         return found > format ? -EPROTO : -EBADMSG;

@@ -36,7 +36,10 @@ static const char *validate_pattern(const char *text, double number)
     regex_t pattern;
     if (!text[0])
         return NULL;
-    if (regcomp(&pattern, text, REG_EXTENDED) != 0)
+    int error = regcomp(&pattern, text, REG_EXTENDED);
+    if (error == REG_ESPACE)
+        alloc_check(NULL);
+    if (error != 0)
         return expected;
     bool has_group = pattern.re_nsub > 0;
     regfree(&pattern);

@@ -82,9 +82,8 @@ void chronicle_ended_jobs(struct chronicle *chronicle, struct job_book *book, co
             continue;
         (*entry)->has_just_ended = false;
         json_object *event = begin_event(chronicle, "job");
-        json_object_object_add(
-            event, "report",
-            json_of_job_for_history(job_watch_report(&(*entry)->watch, config, &book->scratch)));
+        json_attach(event, "report",
+                    json_of_job_for_history(job_watch_report(&(*entry)->watch, config, &book->scratch)));
         finish_event(chronicle, event);
     }
 }

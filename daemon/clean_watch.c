@@ -82,9 +82,12 @@ static bool read_if_changed(struct clean_watch *watch, const struct config *conf
     if (!files_folder_changed(&watch->folder, directory, CLEAN_FOLDER))
         return false;
     CLEANUP(fd_release) int fd = files_open_folder(directory, CLEAN_FOLDER, 0);
-    clean_log_read(fd, &watch->log);
-    watch->has_markers =
-        markers_read(fd, config->values[CONFIG_LONGEST_JOB].number, false, &watch->markers) == 0;
+    int status = markers_read(fd, config->values[CONFIG_LONGEST_JOB].number, false, &watch->markers);
+    if (alloc_is_shortage(fd) || alloc_is_shortage(status))
+        watch->folder.is_settled = false; /* to try again */
+    else
+        clean_log_read(fd, &watch->log);
+    watch->has_markers = status == 0;
     return watch->has_markers;
 }
 

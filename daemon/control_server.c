@@ -1,9 +1,11 @@
 /* The control socket: one line in, one line out. */
 #include "control_server.h"
 
+#include "listener.h"
 #include "log.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <nodelag/clock.h>
 #include <nodelag/control.h>
 #include <nodelag/text.h>
 #include <string.h>
@@ -23,7 +25,7 @@ struct client {
 
 struct control_server {
     sd_event *event;
-    sd_event_source *source;
+    sd_event_source *source, *pause;
     int directory, fd, spare_fd;
     control_handler *handler;
     void *context;
@@ -102,17 +104,34 @@ static struct client *free_slot(struct control_server *server)
     return victim;
 }
 
+static int on_pause_over(sd_event_source *source, uint64_t now, void *context)
+{
+    struct control_server *server = context;
+    sd_event_source_set_enabled(server->source, SD_EVENT_ON);
+    return 0;
+}
+
+/* A connection that is left waiting would wake us without end, and would keep a hook waiting too. */
+static void turn_away(struct control_server *server)
+{
+    fd_release(&server->spare_fd);
+    int fd = accept4(server->fd, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0) {
+        sd_event_source_set_enabled(server->source, SD_EVENT_OFF);
+        sd_event_source_set_time(server->pause,
+                                 (uint64_t)(clock_ns(CLOCK_MONOTONIC) / 1000) + LISTENER_PAUSE_MS * 1000);
+        sd_event_source_set_enabled(server->pause, SD_EVENT_ONESHOT);
+    }
+    fd_release(&fd);
+    server->spare_fd = fcntl(server->fd, F_DUPFD_CLOEXEC, 0);
+}
+
 static int on_connection(sd_event_source *source, int listener, uint32_t events, void *context)
 {
     struct control_server *server = context;
     CLEANUP(fd_release) int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC | SOCK_NONBLOCK);
-    if (fd < 0 && (errno == EMFILE || errno == ENFILE)) {
-        /* A connection that is left waiting would wake us without end. */
-        fd_release(&server->spare_fd);
-        fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
-        fd_release(&fd);
-        server->spare_fd = fcntl(listener, F_DUPFD_CLOEXEC, 0);
-    }
+    if (fd < 0 && alloc_is_shortage(-errno))
+        turn_away(server);
     struct ucred peer;
     if (fd < 0 || getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
         return 0;
@@ -138,7 +157,11 @@ static int listen_in(struct control_server *server, const char *state_directory)
         fchmodat(server->directory, CONTROL_SOCKET, 0666, 0) < 0 || listen(server->fd, SOMAXCONN) < 0)
         return -errno;
     server->spare_fd = fcntl(server->fd, F_DUPFD_CLOEXEC, 0);
-    return sd_event_add_io(server->event, &server->source, server->fd, EPOLLIN, on_connection, server);
+    int status = sd_event_add_time(server->event, &server->pause, CLOCK_MONOTONIC, UINT64_MAX, 1,
+                                   on_pause_over, server);
+    return status < 0
+               ? status
+               : sd_event_add_io(server->event, &server->source, server->fd, EPOLLIN, on_connection, server);
 }
 
 int control_server_start(sd_event *event, const char *state_directory, control_handler *handler,
@@ -165,6 +188,7 @@ void control_server_stop(struct control_server *server)
     for (size_t i = 0; i < CONTROL_MAX_CLIENTS; i++)
         drop(&server->clients[i]);
     sd_event_source_unref(server->source);
+    sd_event_source_unref(server->pause);
     if (server->directory >= 0)
         unlinkat(server->directory, CONTROL_SOCKET, 0);
     fd_release(&server->directory);

@@ -1,6 +1,7 @@
 /* The daemon's state, shared by its event loop and its routes. */
 #pragma once
 
+#include "allowance.h"
 #include "chronicle.h"
 #include "clean_watch.h"
 #include "control_server.h"
@@ -21,6 +22,7 @@ struct daemon {
     sd_event_source *tick, *worker_done, *worker_deadline, *watchdog;
     struct http *http;
     struct control_server *control;
+    struct allowances allowances;
     int lock_fd;
 
     struct sampler *sampler;

@@ -97,10 +97,14 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 static int serve(struct http *http)
 {
     http->closed_one = false;
+    errno = 0;
     MHD_run(http->server);
+    /* If it cannot accept even one connection it goes on trying, and would take a whole CPU. */
+    bool pauses = alloc_is_shortage(-errno) && http->socket_count == 0;
+    sd_event_source_set_enabled(http->io, pauses ? SD_EVENT_OFF : SD_EVENT_ON);
     /* Once full, or out of descriptors, it listens again only in the run after a close, and asks for none. */
-    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    bool waits = http->closed_one || MHD_get_timeout(http->server, &wait_ms) == MHD_YES;
+    MHD_UNSIGNED_LONG_LONG wait_ms = pauses ? LISTENER_PAUSE_MS : 0;
+    bool waits = pauses || http->closed_one || MHD_get_timeout(http->server, &wait_ms) == MHD_YES;
     if (waits)
         sd_event_source_set_time(http->timer, (uint64_t)clock_ns(CLOCK_MONOTONIC) / 1000 + wait_ms * 1000);
     sd_event_source_set_enabled(http->timer, waits ? SD_EVENT_ONESHOT : SD_EVENT_OFF);

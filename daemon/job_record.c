@@ -47,7 +47,7 @@ static const struct json_field ledger_fields[] = {
 
 static void add_ledger(json_object *record, const struct ledger *ledger)
 {
-    json_object_object_add(record, "coverage", json_of_report(&ledger->coverage, AUDIENCE_LOCAL));
+    json_attach(record, "coverage", json_of_report(&ledger->coverage, AUDIENCE_LOCAL));
     json_object *list = json_add_array(record, "ledger");
     FOR_EACH_ITEM(const struct ledger_entry, entry, ledger->entries, ledger->entry_count) {
         struct ledger_entry closed = *entry;
@@ -64,9 +64,8 @@ json_object *job_record_of(const struct book_entry *entry, const struct config *
 {
     json_object *record = json_new_stored(JOB_RECORD_FORMAT);
     json_add_text(record, "boot_id", clock_boot_id().text);
-    json_object_object_add(
-        record, "report",
-        json_of_job_report(job_watch_report(&entry->watch, config, scratch), AUDIENCE_LOCAL));
+    json_attach(record, "report",
+                json_of_job_report(job_watch_report(&entry->watch, config, scratch), AUDIENCE_LOCAL));
     json_add_fields(record, entry, entry_fields);
     json_add_number(record, "began_ns", (double)entry->watch.began_ns);
     json_add_number(record, "ended_ns", (double)entry->ended_ns);
@@ -158,7 +157,7 @@ struct book_entry *job_record_read(json_object *record, const struct config *con
     memcpy(watch->marks.quantities, watch->job.quantities, sizeof watch->job.quantities);
     marks_record_read(record, &watch->marks);
     entry->saved_findings = watch->ledger.entry_count;
-    if (!text_equal(json_get_text(record, "boot_id"), clock_boot_id().text))
+    if (!clock_is_this_boot(json_get_text(record, "boot_id")))
         move_to_earlier_boot(entry);
     return entry;
 }

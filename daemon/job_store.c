@@ -6,7 +6,6 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <json-c/json_tokener.h>
 #include <nodelag/files.h>
 #include <nodelag/gzip.h>
 #include <nodelag/text.h>
@@ -40,6 +39,8 @@ static struct listing list_records(const struct job_store *store)
 {
     struct listing listing = {0};
     listing.count = scandirat(store->folder, ".", &listing.files, is_record, alphasort);
+    if (listing.count < 0 && errno == ENOMEM)
+        alloc_check(NULL);
     return listing;
 }
 
@@ -64,7 +65,7 @@ static struct book_entry *load(struct job_store *store, const struct config *con
     if (files_read(store->folder, name, LARGEST_RECORD_BYTES, &packed) < 0 ||
         gzip_unpack(packed.data, packed.length, LARGEST_RECORD_BYTES, &text) < 0)
         return NULL;
-    CLEANUP(json_release) json_object *record = json_tokener_parse(buffer_text(&text));
+    CLEANUP(json_release) json_object *record = json_parse(buffer_text(&text));
     struct book_entry *entry = job_record_read(record, config, &store->names);
     if (entry)
         text_copy(entry->file, sizeof entry->file, name);

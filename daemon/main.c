@@ -59,6 +59,12 @@ static int refuse(const char *message)
     return EXIT_USAGE;
 }
 
+/* Not EXIT_USAGE, after which systemd leaves it stopped. */
+int alloc_exit_status(void)
+{
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     struct arguments arguments = {0};
@@ -79,10 +85,14 @@ int main(int argc, char **argv)
     prepare_process();
     struct daemon daemon = {.options = arguments.config, .root = arguments.root};
     struct config_error error;
-    if (sampler_check_root(daemon.root, error.text, sizeof error.text) < 0 ||
-        config_assemble(&daemon.config, detectors, &daemon.options, &error) < 0)
-        return refuse(error.text);
-    int status = daemon_run(&daemon);
+    int status = sampler_check_root(daemon.root, error.text, sizeof error.text);
+    if (status >= 0)
+        status = config_assemble(&daemon.config, detectors, &daemon.options, &error);
+    if (status < 0) {
+        log_message(LOG_ERR, "%s", error.text);
+        return alloc_is_shortage(status) ? EXIT_FAILURE : EXIT_USAGE;
+    }
+    status = daemon_run(&daemon);
     config_free(&daemon.config);
     return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }

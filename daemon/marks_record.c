@@ -24,7 +24,7 @@ static void add_quantity(json_object *column, double value)
     if (isfinite(value))
         json_add_rounded(column, NULL, value);
     else
-        json_object_array_add(column, NULL);
+        json_attach(column, NULL, NULL);
 }
 
 /* A quantity's name stands once, with a column of its values, or names would be most of the record. */

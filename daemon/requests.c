@@ -2,7 +2,6 @@
 #include "daemon.h"
 
 #include <errno.h>
-#include <json-c/json_tokener.h>
 #include <nodelag/clock.h>
 #include <nodelag/control.h>
 #include <nodelag/text.h>
@@ -197,13 +196,26 @@ static json_object *answer(struct request *request)
                   CONTROL_MAX_REQUEST_BYTES);
 }
 
-void requests_serve(const char *line, uid_t uid, struct buffer *reply, void *context)
+static void serve(struct daemon *daemon, const char *line, uid_t uid, struct buffer *reply)
 {
-    struct daemon *daemon = context;
     daemon_catch_up(daemon);
-    CLEANUP(json_release) json_object *message = json_tokener_parse(line);
+    CLEANUP(json_release) json_object *message = json_parse(line);
     CLEANUP(json_release)
     json_object *document = answer(&(struct request){.daemon = daemon, .message = message, .uid = uid});
     buffer_printf(reply, "%s\n", json_text(document));
     daemon_store_jobs(daemon, false);
+}
+
+void requests_serve(const char *line, uid_t uid, struct buffer *reply, void *context)
+{
+    struct daemon *daemon = context;
+    int64_t now_ns = clock_ns(CLOCK_MONOTONIC), cpu_ns = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (allowance_is_spent(&daemon->allowances, uid, now_ns)) {
+        /* Without json-c, since a hook may be behind thousands of these. */
+        buffer_printf(reply, "{\"schema\":%d,\"error\":\"%s\"}\n", JSON_SCHEMA,
+                      "you have asked too much of the daemon; try again in a moment");
+        return;
+    }
+    serve(daemon, line, uid, reply);
+    allowance_charge(&daemon->allowances, uid, now_ns, clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns);
 }

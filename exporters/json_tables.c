@@ -20,7 +20,7 @@ static void add_series(const struct series *series, void *list)
         json_add_text(labels, series->labels[i].name, series->labels[i].value);
     /* The digits of the text format: json_add_number() would round to 15. */
     json_object *value = json_object_new_double_s(strtod(series->value, NULL), series->value);
-    json_object_object_add(entry, "value", alloc_check(value));
+    json_attach(entry, "value", alloc_check(value));
 }
 
 json_object *json_of_series(const struct sample *sample, const struct report *report)

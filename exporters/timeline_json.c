@@ -39,7 +39,7 @@ static void add_episodes(json_object *list, const struct episodes *episodes)
 static void add_job(json_object *list, const struct timeline_job *job)
 {
     if (job->report) {
-        json_object_array_add(list, json_object_get(job->report));
+        json_attach(list, NULL, json_object_get(job->report));
         return;
     }
     json_object *details = json_add_object(json_add_object(list, NULL), "job");

@@ -94,7 +94,7 @@ int clean_log_read(int folder, struct clean_log *log)
     clean_log_free(log);
     log->pid = json_get_number(document, "pid");
     cleanups_from_json(&log->cleanups, json_get(document, "cleanups", json_type_array));
-    if (!text_equal(json_get_text(document, "boot_id"), clock_boot_id().text))
+    if (!clock_is_this_boot(json_get_text(document, "boot_id")))
         FOR_EACH_ITEM(struct cleanup, cleanup, log->cleanups.items, log->cleanups.count)
             cleanup->started_uptime_seconds = ABSENT;
 

@@ -37,5 +37,7 @@ int gzip_unpack(const char *packed, size_t length, size_t limit, struct buffer *
         buffer_commit(out, CHUNK_BYTES - stream.avail_out);
     }
     inflateEnd(&stream);
+    if (status == Z_MEM_ERROR)
+        alloc_check(NULL);
     return status == Z_STREAM_END && stream.total_out <= limit ? 0 : -EBADMSG;
 }

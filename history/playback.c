@@ -3,7 +3,6 @@
 
 #include "ring_files.h"
 #include "sample_reader.h"
-#include <json-c/json_tokener.h>
 #include <nodelag/gzip.h>
 
 #define LARGEST_EVENT_BYTES ((size_t)4 << 20)
@@ -95,7 +94,7 @@ json_object *playback_next_event(struct playback *playback)
         bytes_take_number(&in);
         CLEANUP(buffer_free) struct buffer text = {0};
         json_object *event = gzip_unpack(in.at, (size_t)(in.end - in.at), LARGEST_EVENT_BYTES, &text) == 0
-                                 ? json_tokener_parse(buffer_text(&text))
+                                 ? json_parse(buffer_text(&text))
                                  : NULL;
         double sequence = json_get_number(event, "sequence"),
                unix_seconds = json_get_number(event, "unix_seconds");

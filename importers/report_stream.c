@@ -3,7 +3,6 @@
 
 #include <dirent.h>
 #include <errno.h>
-#include <json-c/json_tokener.h>
 #include <nodelag/buffer.h>
 #include <nodelag/names.h>
 #include <nodelag/text.h>
@@ -83,7 +82,7 @@ static void abandon_document(struct reading *reading, size_t number)
 static void close_document(struct reading *reading, size_t number)
 {
     struct speaker *speaker = &reading->speakers[number];
-    CLEANUP(json_release) json_object *report = json_tokener_parse(speaker->text.data);
+    CLEANUP(json_release) json_object *report = json_parse(speaker->text.data);
     const char *fault = fault_of(report, &speaker->text);
     if (fault) {
         complain(reading, number, speaker->first_line, fault);

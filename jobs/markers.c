@@ -88,8 +88,8 @@ struct listing {
     int folder;
     double longest_seconds;
     bool prunes;
-    struct boot_id boot;
     struct markers *markers;
+    int shortage;
 };
 
 /* A reader with other settings than the hooks' must not take their markers away. */
@@ -101,7 +101,7 @@ static void discard(const struct listing *listing, const char *name)
 
 static void read_marker(const char *name, void *context)
 {
-    const struct listing *listing = context;
+    struct listing *listing = context;
     struct stat file;
     if (!text_starts_with(name, PREFIX) || fstatat(listing->folder, name, &file, AT_SYMLINK_NOFOLLOW) < 0)
         return;
@@ -111,6 +111,8 @@ static void read_marker(const char *name, void *context)
     int status = json_load(listing->folder, name, MARKER_FORMAT, &document);
     if (status == -ENOENT)
         return;
+    if (alloc_is_shortage(status))
+        listing->shortage = status;
     struct marker marker;
     marker_from_json(&marker, document);
     files_decode_name(marker.job, sizeof marker.job, name + strlen(PREFIX));
@@ -119,7 +121,7 @@ static void read_marker(const char *name, void *context)
     double written = (double)file.st_mtim.tv_sec + (double)file.st_mtim.tv_nsec / NS_PER_SECOND;
     double age_seconds = value_or(clock_seconds(CLOCK_BOOTTIME) - marker.began_uptime_seconds,
                                   clock_seconds(CLOCK_REALTIME) - written);
-    bool is_of_this_boot = document ? text_equal(json_get_text(document, "boot_id"), listing->boot.text)
+    bool is_of_this_boot = document ? clock_is_this_boot(json_get_text(document, "boot_id"))
                                     : age_seconds <= clock_seconds(CLOCK_BOOTTIME);
     if (age_seconds > listing->longest_seconds || !is_of_this_boot)
         discard(listing, name);
@@ -130,8 +132,9 @@ static void read_marker(const char *name, void *context)
 int markers_read(int folder, double longest_seconds, bool prune, struct markers *markers)
 {
     markers->count = 0;
-    return files_list(folder, read_marker,
-                      &(struct listing){folder, longest_seconds, prune, clock_boot_id(), markers});
+    struct listing listing = {folder, longest_seconds, prune, markers};
+    int status = files_list(folder, read_marker, &listing);
+    return status < 0 ? status : listing.shortage;
 }
 
 void markers_add(struct markers *markers, const struct marker *marker)

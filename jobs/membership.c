@@ -130,7 +130,10 @@ void membership_of_node(struct membership *membership, const char *pattern)
 {
     *membership =
         (struct membership){.scope = {.others_join = true, .assign = assign_any, .adopt = adopt_by_owner}};
-    membership->has_pattern = pattern[0] && regcomp(&membership->pattern, pattern, REG_EXTENDED) == 0;
+    int error = pattern[0] ? regcomp(&membership->pattern, pattern, REG_EXTENDED) : REG_BADPAT;
+    if (error == REG_ESPACE)
+        alloc_check(NULL);
+    membership->has_pattern = error == 0;
 }
 
 void membership_of_everything(struct membership *membership, const char *pattern)

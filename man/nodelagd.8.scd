@@ -93,7 +93,7 @@ systemd it is a line on stderr. Its MESSAGE_ID is:
 # EXIT STATUS
 
 0 after a signal to stop; 3 for bad usage, a bad setting or a bad *--root*; and 1
-for any other failure, such as a busy port.
+for any other failure, such as a busy port or a want of memory.
 
 # SEE ALSO
 

@@ -205,6 +205,12 @@ static int run(const struct config *config, const sigset_t *signals, const struc
     return arguments->once && history_status < 0 ? EXIT_FAILURE : status;
 }
 
+/* Not EXIT_TROUBLE, after which systemd leaves it stopped. */
+int alloc_exit_status(void)
+{
+    return EXIT_FAILURE;
+}
+
 int main(int argc, char **argv)
 {
     struct arguments arguments = {0};

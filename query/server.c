@@ -5,7 +5,6 @@
 #include "complain.h"
 #include <curl/curl.h>
 #include <errno.h>
-#include <json-c/json_tokener.h>
 #include <nodelag/buffer.h>
 #include <nodelag/names.h>
 #include <nodelag/text.h>
@@ -207,7 +206,7 @@ static int post(struct server *server, const char *endpoint, json_object **resul
 
     long status = 0;
     curl_easy_getinfo(server->curl, CURLINFO_RESPONSE_CODE, &status);
-    CLEANUP(json_release) json_object *answer = json_tokener_parse(buffer_text(&server->answer));
+    CLEANUP(json_release) json_object *answer = json_parse(buffer_text(&server->answer));
     json_object *list = text_equal(endpoint, "series")
                             ? json_get(answer, "data", json_type_array)
                             : json_get(json_get(answer, "data", json_type_object), "result", json_type_array);

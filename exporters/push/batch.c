@@ -54,7 +54,7 @@ void batch_add_event(struct batch *batch, json_object *event)
 {
     if (!batch->events)
         batch->events = alloc_check(json_object_new_array());
-    json_object_array_add(batch->events, json_object_get(event));
+    json_attach(batch->events, NULL, json_object_get(event));
 }
 
 void batch_finish(struct batch *batch)

@@ -9,7 +9,7 @@ static void finish(struct batch *batch)
     for (size_t i = 0; i < batch->site.count; i++)
         json_add_text(labels, batch->site.items[i].name, batch->site.items[i].value);
     if (batch->events)
-        json_object_object_add(document, "events", json_object_get(batch->events));
+        json_attach(document, "events", json_object_get(batch->events));
     else
         json_add_array(document, "events");
     buffer_printf(&batch->body, "%s\n", json_text(document));

@@ -1,6 +1,8 @@
 /* Memory allocation that ends the process on failure, and scope-bound cleanup. */
 #pragma once
 
+#include <errno.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdlib.h>
 
@@ -10,6 +12,15 @@
 
 #define FOR_EACH_ITEM(type, item, items, count) \
     for (type *item = (items); (item) && (item) < (items) + (count); (item)++)
+
+/* Whether a negative errno tells of a want of descriptors or memory, and nothing of what was asked for. */
+static inline bool alloc_is_shortage(int status)
+{
+    return status == -EMFILE || status == -ENFILE || status == -ENOMEM || status == -ENOBUFS;
+}
+
+/* What a program exits with when it is out of memory. A service defines its own, to be started again. */
+int alloc_exit_status(void);
 
 /* Passes on what a library allocated, or exits with "out of memory". */
 void *alloc_check(void *memory) __attribute__((returns_nonnull));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <nodelag/units.h>
+#include <stdbool.h>
 #include <time.h>
 
 static inline int64_t clock_ns(clockid_t clock)
@@ -28,6 +29,7 @@ struct boot_id {
     char text[40];
 };
 struct boot_id clock_boot_id(void);
+bool clock_is_this_boot(const char *id); /* true, if that cannot be told */
 
 static inline struct timespec clock_timespec(int64_t ns)
 {

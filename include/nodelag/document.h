@@ -16,10 +16,12 @@ void json_add_bool(json_object *parent, const char *key, bool value);
 void json_add_number(json_object *parent, const char *key, double value);    /* left out if absent */
 void json_add_seconds(json_object *parent, const char *key, double seconds); /* the same, to a millisecond */
 void json_add_rounded(json_object *parent, const char *key, double value);   /* the same, to five digits */
+void json_attach(json_object *parent, const char *key, json_object *child);  /* takes it over */
 
 /* On one line, so that many nodes' reports can share a stream. The text lasts as long as the object. */
 const char *json_text(json_object *object);
-void json_release(json_object **object); /* for CLEANUP() */
+json_object *json_parse(const char *text); /* NULL if it is not JSON */
+void json_release(json_object **object);   /* for CLEANUP() */
 
 /* These take what may be missing or of another type, and give NULL, "" or ABSENT for it. */
 json_object *json_get(json_object *parent, const char *key, json_type type);

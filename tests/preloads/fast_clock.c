@@ -20,7 +20,7 @@
 #define LOOK_AGAIN_MS 2 /* nothing announces a turn of the dial */
 
 struct dial {
-    _Atomic int64_t allowed_ns, date_step_ns; /* written by the test */
+    _Atomic int64_t allowed_ns, date_step_ns;  /* written by the test */
     _Atomic int64_t skipped_ns, resting_at_ns; /* by the loop; the second is the allowance that it used up */
 };
 

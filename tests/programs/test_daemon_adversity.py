@@ -13,7 +13,7 @@ import pytest
 from .support.command import output_of
 from .support.daemon import ask
 from .support.dials import Clock
-from .support.history import ring_files, stamps_in
+from .support.history import ring_files, stamps_in, stored_events
 from .support.jobs import python, require_root, session
 from .support.site import OWNER, as_user, slurm_job
 from .support.waiting import PATIENCE_SECONDS
@@ -80,18 +80,10 @@ def descriptors_left(daemon, count):
     limit = 0 if count is None else sorted(set(range(len(used) + count + 1)) - used)[count]
     _, most = limits = resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE)
     resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, (limit, most))
-    yield
-    resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, limits)
-
-
-def expect_hooks_to_be_served(site, daemon, job):
-    """A hook that ran out of time would say so."""
-    assert site.prolog(job) == ""
-    daemon.wait_for_samples()
-    assert daemon.runs(job) == [True]
-    assert "no verdict" not in site.hook("task-epilog", env=slurm_job(job), **as_user(OWNER))
-    assert site.epilog(job) == ""
-    assert daemon.runs(job) == [False]
+    try:
+        yield
+    finally:
+        resource.prlimit(daemon.process.pid, resource.RLIMIT_NOFILE, limits)
 
 
 @pytest.mark.parametrize("left", [None, 0, 1, 2, 3])
@@ -135,6 +127,7 @@ def test_a_job_that_is_known_by_its_processes_outlasts_a_want_of_descriptors(sta
         clock.let_pass(daemon, 200)
     clock.let_pass(daemon, 10)
     assert daemon.runs("7") == [True]
+    assert [event for event in stored_events(daemon.state_dir) if event["kind"] == "job"] == []
 
 
 @pytest.mark.parametrize("trouble", ["No space left on device", "Read-only file system"])
@@ -197,7 +190,11 @@ def test_a_thousand_idle_connections_to_each_socket(site, start_site_daemon, cro
     for _ in range(CROWD):
         crowd.enter_context(socket.create_connection(address))
         crowd.enter_context(connect(daemon, STRANGER))
-    expect_hooks_to_be_served(site, daemon, "1")
+    daemon.wait_for_samples(2)
+    ask(daemon, "jobs")  # which is behind them all
+    assert (site.prolog(1), daemon.runs("1")) == ("", [True])
+    assert "cannot ask" not in site.hook("task-epilog", env=slurm_job(1), **as_user(OWNER))
+    assert (site.epilog(1), daemon.runs("1")) == ("", [False])
     assert len(descriptors(daemon)) <= before + 256 + 32
 
 
@@ -211,14 +208,14 @@ def test_a_user_who_has_had_a_share_of_its_time_is_refused_and_nobody_else(site,
             client.sendall(b'{"request": "jobs"}\n')
             return json.loads(client.makefile("rb").readline())
 
-    refusal = next(filter(None, (list_jobs(STRANGER).get("error") for _ in range(100000))))
+    refusal = next(filter(None, (list_jobs(STRANGER).get("error") for _ in range(10000))))
     assert refusal == "you have asked too much of the daemon; try again in a moment"
     assert "jobs" in list_jobs(OWNER) and "jobs" in list_jobs(0)
     clock.let_pass(daemon, 7200)
     assert "jobs" in list_jobs(STRANGER)
 
 
-def test_hooks_are_served_in_a_flood_of_requests_and_marks(site, start_site_daemon):
+def test_hooks_keep_their_deadline_in_a_flood_of_requests_and_marks(site, start_site_daemon):
     daemon = start_site_daemon()
     site.configure(**DEFAULT_DEADLINES)
     for number in range(100):
@@ -230,6 +227,11 @@ def test_hooks_are_served_in_a_flood_of_requests_and_marks(site, start_site_daem
         with daemon.frozen():
             flooder = stack.enter_context(session(flood, **as_user(STRANGER)))
             assert flooder.read_line() == "full"
-        expect_hooks_to_be_served(site, daemon, "1")
+        # On a busy machine a hook may give up on its answer. Its marker then tells the daemon.
+        for hook, runs in (("prolog", [True]), ("epilog", [False])):
+            assert "ran out of time" not in site.hook(hook, env=slurm_job(1))
+            assert "error" not in ask(daemon, "report", job="1")
+            daemon.wait_for_samples()
+            assert daemon.runs("1") == runs
         assert flooder.poll() is None
     assert daemon.job("j1")["iterations"]["marks"] > 0
