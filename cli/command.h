@@ -18,6 +18,7 @@ struct arguments {
     const char *threshold, *expect, *linger;
     bool help, json, verbose, list, defaults, dry_run, force, keep_cache, once, csv, mpi;
     const char *interval;
+    const char *html;
     const char *action; /* the word after a command that has several, as in "hook prolog" */
     char **operands;    /* ends with NULL */
 };

@@ -2,6 +2,7 @@
 #include "command.h"
 
 #include "gather.h"
+#include "page_files.h"
 #include <errno.h>
 #include <limits.h>
 #include <nodelag/comparison_output.h>
@@ -50,6 +51,8 @@ static int run(const struct arguments *arguments, const struct config *config)
         view_comparison(&out, &comparison, arguments->verbose);
         print_text(&out);
     }
+    if (save_comparison_page(arguments->html, &comparison) != 0)
+        return EXIT_TROUBLE;
     return (int)comparison.verdict;
 }
 
@@ -65,6 +68,7 @@ const struct command command_compare = {
     .options =
         (const struct option_spec[]){
             {"expect", "HOSTS", "List those of these that did not report: n[001-512]", ARGUMENT(expect)},
+            {"html", "FILE", HTML_HELP, ARGUMENT(html)},
             {"verbose", NULL, "Show every node that stands out, and whole lists", ARGUMENT(verbose), 'v'},
             {0},
         },

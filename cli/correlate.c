@@ -2,6 +2,7 @@
 #include "command.h"
 
 #include "local_reports.h"
+#include "page_files.h"
 #include <limits.h>
 #include <nodelag/correlation_output.h>
 #include <nodelag/report_files.h>
@@ -55,7 +56,7 @@ static int run(const struct arguments *arguments, const struct config *config)
         view_correlation(&out, &correlation, arguments->verbose);
         print_text(&out);
     }
-    return 0;
+    return save_correlation_page(arguments->html, &correlation);
 }
 
 const struct command command_correlate = {
@@ -70,6 +71,7 @@ const struct command command_correlate = {
         (const struct option_spec[]){
             {"threshold", "RATIO", "Slow is over this many times the median (default: 1.5)",
              ARGUMENT(threshold)},
+            {"html", "FILE", HTML_HELP, ARGUMENT(html)},
             {"verbose", NULL, "Show every group, host and candidate", ARGUMENT(verbose), 'v'},
             {0},
         },

@@ -1,6 +1,7 @@
 /* nodelag history: what the daemon saw, judged again. */
 #include "command.h"
 
+#include "page_files.h"
 #include "timeline_events.h"
 #include <errno.h>
 #include <nodelag/clock.h>
@@ -73,7 +74,8 @@ static int run(const struct arguments *arguments, const struct config *config)
     if (choose_span(arguments, config, &from, &to) < 0)
         return EXIT_TROUBLE;
     CLEANUP(timeline_free) struct timeline timeline;
-    timeline_replay(&timeline, config, from, to);
+    CLEANUP(course_release) struct course *course = arguments->html ? course_new() : NULL;
+    timeline_replay_visiting(&timeline, config, from, to, course ? course_add_point : NULL, course);
     timeline_add_events(&timeline, config);
     warn_of_trouble(&timeline);
     if (!value_known(timeline.last_stored))
@@ -92,7 +94,7 @@ static int run(const struct arguments *arguments, const struct config *config)
                            timeline.host, moment_format(timeline.first_stored, MOMENT_EXACT).text,
                            moment_format(timeline.last_stored, MOMENT_EXACT).text);
     print_text(&out);
-    return 0;
+    return save_history_page(arguments->html, &timeline, course, config);
 }
 
 const struct command command_history = {
@@ -107,6 +109,7 @@ const struct command command_history = {
             {"since", "TIME", "Where to begin (default: 2h before the end)", ARGUMENT(since)},
             {"until", "TIME", "Where to end (default: now)", ARGUMENT(until)},
             {"csv", NULL, "Print a row for each sample", ARGUMENT(csv)},
+            {"html", "FILE", HTML_HELP, ARGUMENT(html)},
             {"verbose", NULL, "Show evidence, and every finding, job and clean-up", ARGUMENT(verbose), 'v'},
             {0},
         },

@@ -3,10 +3,10 @@ nodelag = executable('nodelag',
     'archive.c', 'archived_job.c', 'ask.c', 'capture.c', 'check.c', 'clean.c', 'cleaner_call.c',
     'command.c', 'companion.c', 'compare.c', 'config.c', 'correlate.c', 'election.c', 'explain.c',
     'gather.c', 'guard.c', 'history.c', 'hook.c', 'hook_health.c', 'hook_job.c', 'hook_verdict.c',
-    'jobs.c', 'local_reports.c', 'main.c', 'mark.c', 'meeting.c', 'metrics.c', 'preload.c', 'push.c',
+    'jobs.c', 'local_reports.c', 'main.c', 'mark.c', 'meeting.c', 'metrics.c', 'page_files.c', 'preload.c', 'push.c',
     'relay.c', 'report.c', 'run.c', 'scontrol.c', 'supervisor.c', 'timeline_events.c', 'top.c',
     'watcher.c', 'watcher_output.c'),
-  dependencies: [engine, exporters, importers, views, zlib],
+  dependencies: [engine, exporters, importers, pages, views, zlib],
   install: true)
 
 # For a companion that talks to the daemon, and reports its failures, as the commands do.

@@ -2,6 +2,7 @@
 #include "archive.h"
 #include "ask.h"
 #include "command.h"
+#include "page_files.h"
 
 #include <errno.h>
 #include <nodelag/clock.h>
@@ -26,7 +27,7 @@ static int show_one_node(const struct arguments *arguments, const struct config 
         view_job_report(&out, &report, arguments->verbose);
         print_text(&out);
     }
-    return 0;
+    return save_report_page(arguments->html, &report, config);
 }
 
 static int show_archived(const struct arguments *arguments, const struct config *config,
@@ -41,7 +42,7 @@ static int show_archived(const struct arguments *arguments, const struct config 
         view_comparison(&out, &archived->nodes, arguments->verbose);
         print_text(&out);
     }
-    return 0;
+    return save_comparison_page(arguments->html, &archived->nodes);
 }
 
 /* While a job runs here, the daemon knows more than the archive, and waits for no file server. */
@@ -86,6 +87,7 @@ const struct command command_report = {
                "script's last line.",
     .options =
         (const struct option_spec[]){
+            {"html", "FILE", HTML_HELP, ARGUMENT(html)},
             {"verbose", NULL, "Show evidence, and why a cause was not checked", ARGUMENT(verbose), 'v'},
             {0},
         },

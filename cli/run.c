@@ -53,6 +53,7 @@ const struct command command_run = {
         (const struct option_spec[]){
             {"mpi", NULL, "Also time each rank's MPI calls, with a preloaded library", ARGUMENT(mpi)},
             {"report", "FILE", "Also write the report there as JSON; %h is the host", ARGUMENT(report)},
+            {"html", "FILE", "Also write a page with plots there; %h is the host", ARGUMENT(html)},
             {"linger", "TIME", "How long to wait for a node's other ranks (default " DEFAULT_LINGER ")",
              ARGUMENT(linger)},
             {"verbose", NULL, "Give the full report, even for a clean job", ARGUMENT(verbose), 'v'},

@@ -30,6 +30,14 @@ static void take_baseline(struct watcher *watcher)
     watcher->baseline.uptime_ns = latest->uptime_ns;
 }
 
+static void note_course(struct watcher *watcher)
+{
+    const struct job *job = &watcher->watch.job;
+    if (watcher->course)
+        course_add_window(watcher->course, job->started_unix_seconds + job->seconds,
+                          sampler_window(watcher->sampler));
+}
+
 static void begin(struct watcher *watcher)
 {
     const char *name = watcher->election.launch.name;
@@ -46,6 +54,8 @@ static void begin(struct watcher *watcher)
     watcher->watch.job.uid = getuid();
     watcher->watch.owner_is_fixed = true;
     take_baseline(watcher);
+    watcher->course = watcher->arguments->html ? course_new() : NULL;
+    note_course(watcher);
 }
 
 static void hear_from_job(struct watcher *watcher, const struct window *latest)
@@ -80,6 +90,7 @@ static void tick(struct watcher *watcher)
     diagnose_node(&windows, watcher->config, &watcher->node);
     job_watch_tick(&watcher->watch, &windows, watcher->config, &watcher->node, &watcher->scratch);
     hear_from_job(watcher, latest);
+    note_course(watcher);
     if (latest->after.uptime_ns - watcher->baseline.uptime_ns >= LONGER_WINDOW_NS)
         take_baseline(watcher);
 }
@@ -185,6 +196,7 @@ static void release(struct watcher *watcher)
     election_close(&watcher->election, watcher->meeting.folder);
     meeting_remove(&watcher->meeting);
     mpi_watch_free(&watcher->mpi);
+    course_release(&watcher->course);
     sampler_free(watcher->sampler);
     membership_free(&watcher->membership);
     sample_free(&watcher->baseline);

@@ -6,6 +6,7 @@
 #include "supervisor.h"
 #include <nodelag/job_watch.h>
 #include <nodelag/mpi_watch.h>
+#include <nodelag/pages.h>
 
 struct watcher {
     const struct arguments *arguments;
@@ -22,6 +23,7 @@ struct watcher {
     struct job_scratch scratch;
     struct job_watch watch;
     struct mpi_watch mpi;
+    struct course *course;         /* NULL without --html */
     int64_t cost_ns, last_cost_ns; /* of a tick */
     bool was_outlived;             /* other ranks ran on after it stopped watching */
 };

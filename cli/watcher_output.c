@@ -2,6 +2,7 @@
 #include "watcher.h"
 
 #include "archive.h"
+#include "page_files.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <nodelag/files.h>
@@ -56,6 +57,17 @@ static void write_report_file(const struct watcher *watcher, json_object *docume
         fail("cannot write the report to %s: %s", text_escaped(path.data).text, strerror(-status));
 }
 
+/* The watcher has closed the caller's descriptors, so such a name would be one of its own. */
+static void write_page(const struct watcher *watcher, const struct job_report *report)
+{
+    CLEANUP(buffer_free) struct buffer path = {0};
+    fill_in_host(watcher->arguments->html, watcher->watch.host, &path);
+    if (descriptor_named(path.data) >= 0)
+        fail("cannot write the page to %s: under run, --html takes a file", text_escaped(path.data).text);
+    else
+        save_run_page(path.data, report, watcher->course, watcher->config);
+}
+
 static json_object *document_of(const struct watcher *watcher, const struct job_report *report)
 {
     json_object *document = json_of_job_report(report, AUDIENCE_LOCAL),
@@ -92,6 +104,8 @@ void watcher_tell(const struct watcher *watcher, const struct job_report *report
     files_write_all(STDERR_FILENO, out.text.data, out.text.length);
     if (watcher->arguments->report)
         write_report_file(watcher, document);
+    if (watcher->arguments->html)
+        write_page(watcher, report);
     if (scheduler_job_id())
         archive_save(watcher->config, document, geteuid(), ARCHIVE_PATIENCE_MS);
 }

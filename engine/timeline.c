@@ -16,6 +16,8 @@ struct replay {
     struct tracker tracker;
     struct report latest;
     size_t samples;
+    timeline_visit *visit;
+    void *context;
 };
 
 /* Episodes that are open were all extended by the last sample, but need not be at the list's end. */
@@ -131,6 +133,8 @@ static void take_sample(struct replay *replay, const struct recorded *sample, bo
     const struct memory *memory = sample_only(&sample->window.after, TABLE_MEMORY);
     timeline->ram_bytes = value_max_known(timeline->ram_bytes, memory->total_bytes);
 
+    if (replay->visit)
+        replay->visit(point, &sample->window.after, replay->context);
     replay->samples++;
     follow_findings(replay, sample, is_coarse, now - value_or(point->window_seconds, 0), now);
     follow_jobs(timeline, &sample->window.after, now);
@@ -158,12 +162,18 @@ static double first_stored(const struct config *config)
 
 void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to)
 {
+    timeline_replay_visiting(timeline, config, from, to, NULL, NULL);
+}
+
+void timeline_replay_visiting(struct timeline *timeline, const struct config *config, double from, double to,
+                              timeline_visit *visit, void *context)
+{
     *timeline = (struct timeline){.from = from,
                                   .to = to,
                                   .first_stored = first_stored(config),
                                   .last_stored = ABSENT,
                                   .last_coarse = ABSENT};
-    struct replay replay = {.timeline = timeline, .config = config};
+    struct replay replay = {.timeline = timeline, .config = config, .visit = visit, .context = context};
     CLEANUP(playback_release) struct playback *full = play_from(config, RING_FULL, from - LEAD_SECONDS);
     CLEANUP(playback_release) struct playback *coarse = play_from(config, RING_COARSE, from - LEAD_SECONDS);
 

@@ -157,14 +157,21 @@ static void write_fleet(struct terminal *out, const struct comparison *compariso
                            shorten(comparison->missing_hosts, verbose, &room));
 }
 
-/* On one line however long, and as one shell word, so that it can be pasted. */
-static void write_exclusion(struct terminal *out, const char *hosts)
+void exclusion_command(struct buffer *out, const char *hosts)
 {
     const char *quote = hosts[strspn(hosts, SAFE_IN_SHELL)] ? "'" : "";
-    buffer_printf(&out->text, "Avoid:     sbatch --exclude=%s", quote);
+    buffer_printf(out, "sbatch --exclude=%s", quote);
     for (const char *next = hosts; *next; next++)
-        buffer_add(&out->text, *next == '\'' ? "'\\''" : next, *next == '\'' ? 4 : 1);
-    buffer_printf(&out->text, "%s\n", quote);
+        buffer_add(out, *next == '\'' ? "'\\''" : next, *next == '\'' ? 4 : 1);
+    buffer_add_text(out, quote);
+}
+
+/* On one line however long, so that it can be pasted. */
+static void write_exclusion(struct terminal *out, const char *hosts)
+{
+    buffer_add_text(&out->text, "Avoid:     ");
+    exclusion_command(&out->text, hosts);
+    buffer_add_text(&out->text, "\n");
 }
 
 void view_comparison(struct terminal *out, const struct comparison *comparison, bool verbose)

@@ -51,28 +51,41 @@ static void write_columns(struct terminal *out, const char *name, const char *fi
     buffer_printf(&out->text, " %8s %8s  ", first, second);
 }
 
-static void write_answer(const struct page *page)
+struct correlation_answer correlation_answer(const struct correlation *correlation)
 {
-    const struct correlation *correlation = page->correlation;
     size_t hosts = correlation->slow_host_count, slow = correlation->slow_count, judged = 0;
     FOR_EACH_ITEM(const struct run_group, group, correlation->groups, correlation->group_count)
         judged += group->unjudged_reason ? 0 : group->run_count;
+    struct correlation_answer answer = {VERDICT_UNKNOWN, "Too few runs."};
     if (judged == 0) {
-        terminal_styled(page->out, STYLE_YELLOW, "Too few runs. ");
-        terminal_paragraph(page->out, "", "", "No group has %d, of which most finished in a measurable time.",
-                           CORRELATION_FEWEST_IN_GROUP);
-        return;
+        text_format(answer.detail, sizeof answer.detail,
+                    "No group has %d, of which most finished in a measurable time.",
+                    CORRELATION_FEWEST_IN_GROUP);
+        return answer;
     }
-    char headline[64] = "No slow host. ";
+    answer.verdict = hosts > 0 ? VERDICT_SLOWED : slow > 0 ? VERDICT_AT_RISK : VERDICT_CLEAN;
     if (hosts > 0)
-        text_format(headline, sizeof headline, "%s slow host%s. ", NUMBER(hosts), PLURAL(hosts));
-    else if (slow > 0)
-        text_copy(headline, sizeof headline, "No host can be singled out. ");
-    terminal_styled(page->out, hosts > 0 ? STYLE_RED : slow > 0 ? STYLE_YELLOW : STYLE_GREEN, headline);
-    terminal_paragraph(page->out, "", "", "%s of %s runs took over %g times %s median%s.",
-                       slow > 0 ? NUMBER(slow) : "None", NUMBER(judged), correlation->threshold,
-                       correlation->group_count > 1 ? "their group's" : "the",
-                       slow > 0 && correlation->killed_count > 0 ? ", or were killed" : "");
+        text_format(answer.headline, sizeof answer.headline, "%s slow host%s.", NUMBER(hosts), PLURAL(hosts));
+    else
+        text_copy(answer.headline, sizeof answer.headline,
+                  slow > 0 ? "No host can be singled out." : "No slow host.");
+    text_format(answer.detail, sizeof answer.detail, "%s of %s runs took over %g times %s median%s.",
+                slow > 0 ? NUMBER(slow) : "None", NUMBER(judged), correlation->threshold,
+                correlation->group_count > 1 ? "their group's" : "the",
+                slow > 0 && correlation->killed_count > 0 ? ", or were killed" : "");
+    return answer;
+}
+
+static void write_answer(const struct page *page)
+{
+    struct correlation_answer answer = correlation_answer(page->correlation);
+    text_append(answer.headline, sizeof answer.headline, " ");
+    terminal_styled(page->out,
+                    answer.verdict == VERDICT_SLOWED  ? STYLE_RED
+                    : answer.verdict == VERDICT_CLEAN ? STYLE_GREEN
+                                                      : STYLE_YELLOW,
+                    answer.headline);
+    terminal_paragraph(page->out, "", "", "%s", answer.detail);
 }
 
 static void write_omissions(const struct page *page)
@@ -101,15 +114,22 @@ static int compare_interest(const void *left, const void *right)
     return strverscmp(a->name, b->name);
 }
 
+const struct run_group **groups_by_interest(const struct correlation *correlation)
+{
+    size_t count = correlation->group_count;
+    const struct run_group **order = alloc_zeroed(count * sizeof(struct run_group *));
+    for (size_t i = 0; i < count; i++)
+        order[i] = &correlation->groups[i];
+    qsort(order, count, sizeof(struct run_group *), compare_interest);
+    return order;
+}
+
 static void write_groups(const struct page *page)
 {
     const struct correlation *correlation = page->correlation;
     const struct timings *timings = correlation->timings;
     size_t count = correlation->group_count, shown = shown_of(page, count, MOST_ROWS);
-    CLEANUP(alloc_release) const struct run_group **order = alloc_zeroed(count * sizeof(struct run_group *));
-    for (size_t i = 0; i < count; i++)
-        order[i] = &correlation->groups[i];
-    qsort(order, count, sizeof(struct run_group *), compare_interest);
+    CLEANUP(alloc_release) const struct run_group **order = groups_by_interest(correlation);
 
     /* The last strip takes all that is not shown. */
     CLEANUP(alloc_release) struct strip *strips = alloc_zeroed((shown + 1) * sizeof *strips);
@@ -216,59 +236,65 @@ static struct quantity format_value(const char *name, double value)
     return value >= 1000 ? units_count(value) : shown;
 }
 
+struct sentences factor_effect(const struct factor *factor)
+{
+    struct sentences effect = {0};
+    if (!value_known(factor->time_ratio))
+        return effect;
+    bool high_is_slow = factor->time_ratio >= 1;
+    if (factor->kind != CANDIDATE_QUANTITY)
+        sentences_add(&effect, "The %s run%s with it took %.2f times as long as the %s without.",
+                      NUMBER(factor->high_count), PLURAL(factor->high_count), factor->time_ratio,
+                      NUMBER(factor->low_count));
+    else
+        sentences_add(&effect, "Runs at about %s took %.2f times as long as those at about %s.",
+                      format_value(factor->name, high_is_slow ? factor->high_value : factor->low_value).text,
+                      high_is_slow ? factor->time_ratio : 1 / factor->time_ratio,
+                      format_value(factor->name, high_is_slow ? factor->low_value : factor->high_value).text);
+    return effect;
+}
+
 static void write_factor(struct terminal *out, const struct factor *factor)
 {
     buffer_add_text(&out->text, "  ");
     terminal_styled(out, factor->follows ? STYLE_BOLD : STYLE_PLAIN, factor->name);
     terminal_paragraph(out, "  ", "    ", "p = %.2g, correlation %.2f, %s runs", factor->p_value,
                        value_or(factor->correlation, 0), NUMBER(factor->run_count));
-    if (!value_known(factor->time_ratio))
-        return;
-    if (factor->kind != CANDIDATE_QUANTITY) {
-        terminal_paragraph(out, "    ", "    ",
-                           "The %s run%s with it took %.2f times as long as the %s without.",
-                           NUMBER(factor->high_count), PLURAL(factor->high_count), factor->time_ratio,
-                           NUMBER(factor->low_count));
-        return;
-    }
-    bool high_is_slow = factor->time_ratio >= 1;
-    terminal_paragraph(
-        out, "    ", "    ", "Runs at about %s took %.2f times as long as those at about %s.",
-        format_value(factor->name, high_is_slow ? factor->high_value : factor->low_value).text,
-        high_is_slow ? factor->time_ratio : 1 / factor->time_ratio,
-        format_value(factor->name, high_is_slow ? factor->low_value : factor->high_value).text);
+    struct sentences effect = factor_effect(factor);
+    if (effect.count > 0)
+        terminal_paragraph(out, "    ", "    ", "%s", effect.items[0]);
 }
 
-static void write_outcome(const struct page *page)
+struct sentences factors_outcome(const struct correlation *correlation)
 {
-    const struct correlation *correlation = page->correlation;
+    struct sentences outcome = {0};
     size_t runs = correlation->reported_count, candidates = correlation->factor_count;
     switch (correlation->outcome) {
     case FACTORS_NO_REPORTS:
-        terminal_paragraph(
-            page->out, "\n", "",
+        sentences_add(
+            &outcome,
             "No run has a report, so causes were not looked for. 'nodelag run --report' writes one.");
         break;
     case FACTORS_TOO_FEW_RUNS:
-        terminal_paragraph(page->out, "\n", "",
-                           "There are too few runs to look for causes: it takes %d with a report and another "
-                           "such run in their group, and there %s %zu.",
-                           CORRELATION_FEWEST_REPORTS, runs == 1 ? "is" : "are", runs);
+        sentences_add(&outcome,
+                      "There are too few runs to look for causes: it takes %d with a report and another "
+                      "such run in their group, and there %s %zu.",
+                      CORRELATION_FEWEST_REPORTS, runs == 1 ? "is" : "are", runs);
         break;
     case FACTORS_NONE_FOLLOWS:
-        terminal_paragraph(
-            page->out, "\n", "",
-            "Nothing in the reports of %s runs follows slowness more than chance would have it. "
-            "%s finding%s or quantit%s varied.",
-            NUMBER(runs), candidates > 0 ? NUMBER(candidates) : "No", PLURAL(candidates + !candidates),
-            candidates > 1 ? "ies" : "y");
+        sentences_add(&outcome,
+                      "Nothing in the reports of %s runs follows slowness more than chance would have it. "
+                      "%s finding%s or quantit%s varied.",
+                      NUMBER(runs), candidates > 0 ? NUMBER(candidates) : "No",
+                      PLURAL(candidates + !candidates), candidates > 1 ? "ies" : "y");
         break;
     case FACTORS_FOUND:
-        terminal_paragraph(page->out, "\n", "",
-                           "What follows slowness, with p corrected for %s candidate%s:", NUMBER(candidates),
-                           PLURAL(candidates));
+        sentences_add(&outcome,
+                      "What follows slowness, with p corrected for %s candidate%s:", NUMBER(candidates),
+                      PLURAL(candidates));
         break;
     }
+    return outcome;
 }
 
 static void write_factors(const struct page *page)
@@ -278,7 +304,8 @@ static void write_factors(const struct page *page)
     while (following < correlation->factor_count && correlation->factors[following].follows)
         following++;
     size_t shown = page->verbose ? correlation->factor_count : shown_of(page, following, MOST_LISTED);
-    write_outcome(page);
+    struct sentences outcome = factors_outcome(correlation);
+    terminal_paragraph(page->out, "\n", "", "%s", outcome.items[0]);
     for (size_t i = 0; i < shown; i++) {
         if (i == following)
             buffer_add_text(&page->out->text, "Within chance:\n");

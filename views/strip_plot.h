@@ -1,14 +1,10 @@
 /* Runs as marks along a line, by their ratio to the median on a logarithmic scale. */
 #pragma once
 
-#include <nodelag/correlation.h>
+#include <nodelag/correlation_output.h>
 #include <nodelag/terminal.h>
 
 #define STRIP_COLUMNS 44
-
-struct strip_scale {
-    double lowest, highest, threshold;
-};
 
 /* A zeroed struct is empty. */
 struct strip {
@@ -18,7 +14,6 @@ struct strip {
     } cells[STRIP_COLUMNS];
 };
 
-struct strip_scale strip_scale_for(const struct correlation *correlation);
 void strip_add(struct strip *strip, const struct strip_scale *scale, const struct judged_run *run);
 
 /* Each ends the line. */

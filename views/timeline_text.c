@@ -98,8 +98,8 @@ static enum verdict verdict_of(const struct timeline_job *job)
 }
 
 /* The daemon holds a finding for a while after its evidence, so only an overlap can be asked for. */
-static bool is_recorded_only(const struct timeline *timeline, const struct episode *recorded,
-                             const struct config *config)
+bool episode_is_recorded_only(const struct timeline *timeline, const struct episode *recorded,
+                              const struct config *config)
 {
     FOR_EACH_EPISODE(replayed, &timeline->findings)
         if (finding_same(&replayed->finding, &recorded->finding) &&
@@ -131,7 +131,7 @@ static void write_plots(struct terminal *out, const struct timeline *timeline, c
         band_mark(&findings, axis, episode->from, episode->to,
                   episode->finding.severity == SEVERITY_HARM ? '#' : '-');
     FOR_EACH_EPISODE(episode, &timeline->recorded)
-        if (is_recorded_only(timeline, episode, config))
+        if (episode_is_recorded_only(timeline, episode, config))
             band_mark(&recorded, axis, episode->from, episode->to,
                       episode->finding.severity == SEVERITY_HARM ? '#' : '-');
     FOR_EACH_TIMED_JOB(job, timeline)
@@ -208,7 +208,7 @@ static void write_episodes(struct terminal *out, const struct timeline *timeline
     const struct episode **list = alloc_zeroed((episodes->count + 1) * sizeof(const struct episode *));
     size_t count = 0, findings = 0, most = verbose ? SIZE_MAX : MOST_FINDINGS;
     FOR_EACH_EPISODE(episode, episodes)
-        if (!recorded || is_recorded_only(timeline, episode, config))
+        if (!recorded || episode_is_recorded_only(timeline, episode, config))
             list[count++] = episode;
     if (count > 0)
         write_heading(out, recorded ? "Only as recorded at the time"

@@ -10,5 +10,8 @@ struct comparison_headline {
 };
 struct comparison_headline comparison_headline(const struct comparison *comparison);
 
+/* Appends "sbatch --exclude=HOSTS", with the hosts as one shell word. */
+void exclusion_command(struct buffer *out, const char *hosts);
+
 void view_comparison(struct terminal *out, const struct comparison *comparison, bool verbose);
 void json_add_comparison(json_object *document, const struct comparison *comparison);

@@ -2,7 +2,28 @@
 #pragma once
 
 #include <nodelag/correlation.h>
+#include <nodelag/report.h>
+#include <nodelag/sentences.h>
 #include <nodelag/terminal.h>
+
+struct correlation_answer {
+    enum verdict verdict;
+    char headline[64], detail[200];
+};
+struct correlation_answer correlation_answer(const struct correlation *correlation);
+
+/* Each has one item at most: whether anything follows slowness, and by how much one factor does. */
+struct sentences factors_outcome(const struct correlation *correlation);
+struct sentences factor_effect(const struct factor *factor);
+
+/* All groups, those with most slow runs first. The array is the caller's to free. */
+const struct run_group **groups_by_interest(const struct correlation *correlation);
+
+/* The ratios to the median that a strip plot spans, on a logarithmic scale. */
+struct strip_scale {
+    double lowest, highest, threshold;
+};
+struct strip_scale strip_scale_for(const struct correlation *correlation);
 
 json_object *json_of_correlation(const struct correlation *correlation);
 void view_correlation(struct terminal *out, const struct correlation *correlation, bool verbose);

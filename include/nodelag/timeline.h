@@ -60,6 +60,11 @@ double timeline_last_stored(const struct config *config);
 /* Reads the samples, and runs the node's detectors on them again. */
 void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to);
 
+/* The same, showing each point with its whole sample to `visit`, unless that is NULL. */
+typedef void timeline_visit(const struct timeline_point *point, const struct sample *sample, void *context);
+void timeline_replay_visiting(struct timeline *timeline, const struct config *config, double from, double to,
+                              timeline_visit *visit, void *context);
+
 struct ring_reader;
 void timeline_note_trouble(struct timeline *timeline, const struct ring_reader *ring);
 void timeline_free(struct timeline *timeline);

@@ -52,6 +52,10 @@ struct job_line {
 void view_job_heading(struct terminal *out, bool has_jobs);
 void view_job_line(struct terminal *out, const struct job_line *job);
 
+/* Whether the daemon recorded a finding that judging its samples again does not give. */
+bool episode_is_recorded_only(const struct timeline *timeline, const struct episode *recorded,
+                              const struct config *config);
+
 /* It must have a sample. */
 void view_timeline(struct terminal *out, const struct timeline *timeline, const struct config *config,
                    bool verbose);

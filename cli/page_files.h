@@ -1,0 +1,15 @@
+/* --html FILE. Each call does nothing without a path. It prints any failure, and then gives EXIT_TROUBLE. */
+#pragma once
+
+#include <nodelag/pages.h>
+
+#define HTML_HELP "Also write a page with plots there, for a ticket"
+
+/* The first plots the daemon's history. The second has the watcher's own course. */
+int save_report_page(const char *path, const struct job_report *report, const struct config *config);
+int save_run_page(const char *path, const struct job_report *report, const struct course *course,
+                  const struct config *config);
+int save_history_page(const char *path, const struct timeline *timeline, const struct course *course,
+                      const struct config *config);
+int save_correlation_page(const char *path, const struct correlation *correlation);
+int save_comparison_page(const char *path, const struct comparison *comparison);

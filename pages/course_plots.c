@@ -1,0 +1,123 @@
+/* Which of a node's quantities are plotted, and how. */
+#include "course.h"
+#include "parts.h"
+#include "plot.h"
+
+#include <nodelag/text.h>
+
+/* Of a plot's least scale. Below that, one that is optional would show nothing but noise. */
+#define NOTABLE_SHARE 0.2
+
+static const struct panel {
+    const char *title, *remark;
+    enum plot_unit unit;
+    const char *gauges[MOST_LINES];
+    bool is_optional;
+} panels[] = {
+    {"Memory held by files", NULL, PLOT_BYTES, {"page_cache_bytes", "tmpfs_bytes"}},
+    {"NUMA misses", "pages placed on another node", PLOT_RATE, {"numa_misses_per_second"}, true},
+    {"Reclaim stalls", NULL, PLOT_RATE, {"reclaim_stalls_per_second"}, true},
+    {"Pressure", "time stalled", PLOT_SHARE, {"memory_pressure_ratio", "io_pressure_ratio"}, true},
+    {"Run delay", "time that threads waited to run, per CPU", PLOT_SHARE, {"run_delay_ratio"}},
+    {"CPU steal", NULL, PLOT_SHARE, {"cpu_steal_ratio"}, true},
+    {"CPU clock", "mean", PLOT_HERTZ, {"cpu_clock_hertz"}},
+    {"Network loss",
+     NULL,
+     PLOT_RATE,
+     {"tcp_stalls_per_second", "nic_losses_per_second", "rdma_errors_per_second"}},
+};
+
+static void fill(struct line *line, const struct course *course, const double values[SLOT_COUNT])
+{
+    for (size_t i = 0; i < SLOT_COUNT; i++)
+        if (course->slots[i].samples > 0)
+            line_add(line, course->slots[i].from, course->slots[i].to, values[i]);
+}
+
+static void write_panel(struct buffer *out, const struct panel *panel, const struct course *course,
+                        const struct time_axis *axis)
+{
+    CLEANUP(plot_free)
+    struct plot plot = {panel->title, panel->remark, panel->unit, .least_top = ABSENT,
+                        .is_stepped = panel->unit == PLOT_SHARE || panel->unit == PLOT_RATE};
+    for (size_t i = 0; i < MOST_LINES && panel->gauges[i]; i++) {
+        const struct gauge *gauge = gauge_named(panel->gauges[i]);
+        fill(plot_add_line(&plot, panel->gauges[1] ? gauge->title : ""), course,
+             course->gauges[gauge - gauges]);
+        plot.low_is_bad = gauge->low_is_bad;
+        plot.least_top = value_min_known(plot.least_top, gauge->least_scale);
+    }
+    if (!panel->is_optional || plot_highest(&plot) >= NOTABLE_SHARE * plot.least_top)
+        plot_write(out, &plot, axis);
+}
+
+static double least_free_share(const struct numa_track *track)
+{
+    double least = ABSENT;
+    for (size_t i = 0; i < SLOT_COUNT; i++)
+        least = value_min_known(least, track->free_bytes[i]);
+    return value_or(least / track->total_bytes, 1);
+}
+
+static int by_fullness(const void *left, const void *right)
+{
+    const struct numa_track *one = *(const struct numa_track *const *)left,
+                            *other = *(const struct numa_track *const *)right;
+    double difference = least_free_share(one) - least_free_share(other);
+    return difference != 0 ? (difference > 0) - (difference < 0)
+                           : (one->id > other->id) - (one->id < other->id);
+}
+
+static void fill_band(struct plot *plot, const struct course *course, const struct numa_track **tracks,
+                      size_t count)
+{
+    double low[SLOT_COUNT], high[SLOT_COUNT];
+    for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+        low[slot] = high[slot] = ABSENT;
+        for (size_t i = 0; i < count; i++) {
+            low[slot] = value_min_known(low[slot], tracks[i]->free_bytes[slot]);
+            high[slot] = value_max_known(high[slot], tracks[i]->free_bytes[slot]);
+        }
+    }
+    fill(&plot->band_low, course, low);
+    fill(&plot->band_high, course, high);
+    text_format(plot->band_low.name, sizeof plot->band_low.name, "the other %zu", count);
+}
+
+/* Of many NUMA nodes the two that came nearest to full get a line, and the rest a band. */
+static void write_free_memory(struct buffer *out, const struct course *course, const struct time_axis *axis)
+{
+    size_t count = course->numa_count, named = count <= MOST_LINES ? count : 2;
+    CLEANUP(plot_free)
+    struct plot plot = {"Free memory", count > 0 ? "on each NUMA node" : "NUMA nodes were not measured",
+                        PLOT_BYTES, .low_is_bad = true};
+    CLEANUP(alloc_release)
+    const struct numa_track **tracks = alloc_zeroed((count + 1) * sizeof(struct numa_track *));
+    for (size_t i = 0; i < count; i++) {
+        tracks[i] = &course->numa[i];
+        plot.least_top = value_max(plot.least_top, tracks[i]->total_bytes);
+    }
+    if (named < count) {
+        qsort(tracks, count, sizeof(struct numa_track *), by_fullness);
+        fill_band(&plot, course, tracks + named, count - named);
+    }
+    for (size_t i = 0; i < named; i++) {
+        char name[sizeof plot.lines->name];
+        text_format(name, sizeof name, "node%d", tracks[i]->id);
+        fill(plot_add_line(&plot, name), course, tracks[i]->free_bytes);
+    }
+    if (count == 0)
+        fill(plot_add_line(&plot, ""), course, course->gauges[gauge_named("memory_free_bytes") - gauges]);
+    plot_write(out, &plot, axis);
+}
+
+void part_course_plots(struct buffer *out, const struct course *course, const struct time_axis *axis)
+{
+    html(out, "<p class=\"note\">These are of the whole node. A line breaks where nothing was measured.");
+    if (course_is_thinned(course))
+        html(out, " Each point is the worst of up to %s.", SECONDS(course->slot_seconds));
+    html(out, "</p>\n");
+    write_free_memory(out, course, axis);
+    for (size_t i = 0; i < ARRAY_LENGTH(panels); i++)
+        write_panel(out, &panels[i], course, axis);
+}

@@ -1,0 +1,131 @@
+/* The page of one job on one node. */
+#include "chart.h"
+#include "course.h"
+#include "parts.h"
+
+#include <nodelag/detector.h>
+#include <nodelag/text.h>
+#include <nodelag/views.h>
+
+static void write_header(struct buffer *out, const struct job_report *report)
+{
+    const struct job *job = &report->job;
+    char headline[400], subject[400];
+    if (job->unknown_reason[0])
+        text_format(headline, sizeof headline, "No verdict on job %s: %s.", job->id, job->unknown_reason);
+    else
+        text_format(headline, sizeof headline, "In %s%s, job %s met %s.", SECONDS(job->seconds),
+                    job->running ? " so far" : "", job->id, tally_of(&report->report).text);
+    text_format(subject, sizeof subject, "On %s.", job_coverage(report).text);
+    if (value_known(job->started_unix_seconds))
+        text_append(subject, sizeof subject, " It began on %s %s.",
+                    moment_format(job->started_unix_seconds, MOMENT_EXACT).text,
+                    moment_format(job->started_unix_seconds, MOMENT_ZONE).text);
+    enum verdict verdict = report_verdict(&report->report);
+    part_header(out, verdict, verdict_looks[verdict].word, headline, subject);
+}
+
+static void write_finding(struct buffer *out, const struct finding *finding)
+{
+    char spells[400] = "";
+    for (size_t i = 0; i < finding->spell_count; i++)
+        text_append_item(spells, sizeof spells, "%s to %s", SECONDS(finding->spells[i].from_seconds),
+                         SECONDS(finding->spells[i].to_seconds));
+    part_finding_begin(out, finding);
+    if (spells[0])
+        html(out, "<p>When: %s into the job%s.</p>\n", spells,
+             finding->detector->lasts && finding->severity == SEVERITY_HARM ? "; the effect outlasts that"
+                                                                            : "");
+    if (finding->delay_seconds > 0 && finding->detector->delay_kind)
+        html(out, "<p>Delay: %s %s.</p>\n", SECONDS(finding->delay_seconds), finding->detector->delay_kind);
+    part_finding_end(out, finding);
+}
+
+static void write_sentences(struct buffer *out, const char *term, const struct sentences *sentences)
+{
+    if (sentences->count > 0)
+        html(out, "<dt>%s</dt>", term);
+    for (size_t i = 0; i < sentences->count; i++)
+        html(out, "<dd>%s</dd>\n", sentences->items[i]);
+}
+
+static void write_timings(struct buffer *out, const struct job_report *report)
+{
+    struct sentences mpi = report->mpi ? mpi_sentences(report->mpi) : (struct sentences){0},
+                     marks = marks_sentences(&report->marks);
+    html(out, "<dl>");
+    write_sentences(out, "MPI", &mpi);
+    write_sentences(out, "Iterations", &marks);
+    FOR_EACH_CLEANUP(cleanup, &report->cleanups)
+        html(out, "<dt>Clean-up</dt><dd>%s</dd>\n", cleanup_sentence(cleanup).text);
+    html(out, "</dl>\n");
+}
+
+/* The kernel counts the cleaner's drops too, and those have their marks already. */
+static void add_drops(struct chart *chart, const struct course *course, const struct cleanups *known)
+{
+    FOR_EACH_ITEM(const struct slot, slot, course->slots, SLOT_COUNT) {
+        bool is_news = slot->has_drop;
+        FOR_EACH_CLEANUP(cleanup, known)
+            is_news &= cleanup->started_unix_seconds > slot->to + 1 ||
+                       cleanup->started_unix_seconds + cleanup->seconds < slot->from;
+        if (is_news)
+            chart_add_cleanup_at(chart, (slot->from + slot->to) / 2);
+    }
+}
+
+static void write_plots(struct buffer *out, const struct job_report *report, const struct course *course)
+{
+    double start = value_or(report->job.started_unix_seconds, 0);
+    struct chart chart = {.axis = time_axis_elapsed(start, start + report->job.seconds)};
+    FOR_EACH_ITEM(const struct finding, finding, report->report.findings, report->report.finding_count)
+        for (size_t i = 0; i < finding->spell_count; i++)
+            chart_add_finding(&chart, finding, start + finding->spells[i].from_seconds,
+                              start + finding->spells[i].to_seconds);
+    chart_add_cleanups(&chart, &report->cleanups);
+    if (course)
+        add_drops(&chart, course, &report->cleanups);
+
+    html(out, "<h2>Over the job's time</h2>\n");
+    chart_write(out, &chart);
+    part_timing_plots(out, report, &chart.axis);
+    if (course)
+        part_course_plots(out, course, &chart.axis);
+    if (course || chart.lane_count > 0 || report->marks.lap_count > 0)
+        chart_write_axis_title(out, &chart);
+    if (!course)
+        html(out,
+             "<p>Memory, run delay, clock and loss are not plotted, since there is no history of %s from "
+             "that time here. The daemon on that node keeps it, and <code>--state-dir</code> can name a "
+             "copy.</p>\n",
+             report->report.host);
+}
+
+static void write_unchecked(struct buffer *out, const struct report *report)
+{
+    char ids[1024] = "";
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count)
+        if (coverage->unchecked_reason[0])
+            text_append_item(ids, sizeof ids, "%s%s", coverage->detector->id,
+                             coverage->checked ? " (in part)" : "");
+    if (ids[0])
+        html(out, "<h2>Not checked</h2>\n<p>%s. The text below says why.</p>\n", ids);
+}
+
+void page_of_job(struct buffer *out, const struct job_report *report, const struct course *course)
+{
+    CLEANUP(buffer_free) struct buffer body = {0}, title = {0};
+    write_header(&body, report);
+    FOR_EACH_ITEM(const struct finding, finding, report->report.findings, report->report.finding_count)
+        write_finding(&body, finding);
+    write_timings(&body, report);
+    write_plots(&body, report, course);
+    if (!report->job.unknown_reason[0])
+        write_unchecked(&body, &report->report);
+
+    CLEANUP(terminal_free) struct terminal text = {0};
+    view_job_report(&text, report, true);
+    part_text(&body, &text);
+    buffer_printf(&title, "nodelag: job %s on %s", report->job.id, report->report.host);
+    html_document(out, buffer_text(&title), &body);
+}
