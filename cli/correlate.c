@@ -56,7 +56,7 @@ static int run(const struct arguments *arguments, const struct config *config)
         view_correlation(&out, &correlation, arguments->verbose);
         print_text(&out);
     }
-    return save_correlation_page(arguments->html, &correlation);
+    return save_correlation_page(arguments->html, &correlation, config);
 }
 
 const struct command command_correlate = {

@@ -75,12 +75,13 @@ int save_history_page(const char *path, const struct timeline *timeline, const s
     return save(path, &page);
 }
 
-int save_correlation_page(const char *path, const struct correlation *correlation)
+int save_correlation_page(const char *path, const struct correlation *correlation,
+                          const struct config *config)
 {
     if (!path)
         return 0;
     CLEANUP(buffer_free) struct buffer page = {0};
-    page_of_correlation(&page, correlation);
+    page_of_correlation(&page, correlation, config);
     return save(path, &page);
 }
 

@@ -11,5 +11,6 @@ int save_run_page(const char *path, const struct job_report *report, const struc
                   const struct config *config);
 int save_history_page(const char *path, const struct timeline *timeline, const struct course *course,
                       const struct config *config);
-int save_correlation_page(const char *path, const struct correlation *correlation);
+int save_correlation_page(const char *path, const struct correlation *correlation,
+                          const struct config *config);
 int save_comparison_page(const char *path, const struct comparison *comparison);

@@ -2,6 +2,7 @@
 #include "parts.h"
 
 #include <nodelag/correlation_output.h>
+#include <nodelag/detector.h>
 #include <nodelag/hostlist.h>
 #include <nodelag/text.h>
 #include <nodelag/views.h>
@@ -165,7 +166,7 @@ static void write_slow_hosts(struct buffer *out, const struct correlation *corre
     html(out, "<article class=\"harm\"><h3>");
     part_hosts(out, buffer_text(&hosts));
     html(out,
-         "</h3>\n<p><b>Remedy (admin):</b> for the cause, run <code>nodelag history</code> there over the "
+         "</h3>\n<p><b>Remedy (admin):</b> For the cause, run <code>nodelag history</code> there over the "
          "time of a slow run, or <code>nodelag check</code> during one.</p></article>\n");
     part_exclusion(out, buffer_text(&hosts));
 }
@@ -187,25 +188,33 @@ static void write_suspects(struct buffer *out, const struct correlation *correla
              NUMBER(correlation->unexplained_count), PLURAL(correlation->unexplained_count));
 }
 
-static void write_factors(struct buffer *out, const struct correlation *correlation)
+static void write_factor(struct buffer *out, const struct factor *factor, const struct config *config)
+{
+    html(out, "<article class=\"plain\"><h3>%s <small>p = %.2g, correlation %.2f, %s runs</small></h3>\n",
+         factor->name, factor->p_value, value_or(factor->correlation, 0), NUMBER(factor->run_count));
+    struct sentences effect = factor_effect(factor);
+    if (effect.count > 0)
+        html(out, "<p>%s</p>\n", effect.items[0]);
+    for (const struct detector *const *detector = config->detectors; *detector; detector++)
+        if (text_equal((*detector)->id, factor->name) && factor->time_ratio > 1)
+            part_remedy(out, (*detector)->owner, (*detector)->remedy);
+    html(out, "</article>\n");
+}
+
+static void write_factors(struct buffer *out, const struct correlation *correlation,
+                          const struct config *config)
 {
     struct sentences outcome = factors_outcome(correlation);
     html(out, "<h2>Causes</h2>\n<p>%s</p>\n", outcome.items[0]);
     size_t following = 0;
-    for (; following < correlation->factor_count && correlation->factors[following].follows; following++) {
-        const struct factor *factor = &correlation->factors[following];
-        struct sentences effect = factor_effect(factor);
+    for (; following < correlation->factor_count && correlation->factors[following].follows; following++)
         if (following < MOST_LISTED)
-            html(out,
-                 "<article class=\"plain\"><h3>%s <small>p = %.2g, correlation %.2f, %s runs</small></h3>\n"
-                 "<p>%s</p></article>\n",
-                 factor->name, factor->p_value, value_or(factor->correlation, 0), NUMBER(factor->run_count),
-                 effect.items[0]);
-    }
+            write_factor(out, &correlation->factors[following], config);
     part_omitted(out, MOST_LISTED, following, "Factors");
 }
 
-void page_of_correlation(struct buffer *out, const struct correlation *correlation)
+void page_of_correlation(struct buffer *out, const struct correlation *correlation,
+                         const struct config *config)
 {
     CLEANUP(buffer_free) struct buffer body = {0}, title = {0};
     const struct correlation_answer answer = correlation_answer(correlation);
@@ -213,9 +222,9 @@ void page_of_correlation(struct buffer *out, const struct correlation *correlati
     part_header(&body, answer.verdict, verdict_looks[answer.verdict].word, answer.headline, answer.detail);
     write_slow_hosts(&body, correlation);
     write_suspects(&body, correlation);
+    write_factors(&body, correlation, config);
     write_groups(&body, correlation, &scale);
     write_hosts(&body, correlation, &scale);
-    write_factors(&body, correlation);
 
     CLEANUP(terminal_free) struct terminal text = {0};
     view_correlation(&text, correlation, false);

@@ -47,6 +47,7 @@ static void write_panel(struct buffer *out, const struct panel *panel, const str
         plot.low_is_bad = gauge->low_is_bad;
         plot.least_top = value_min_known(plot.least_top, gauge->least_scale);
     }
+    plot_put_highest_first(&plot);
     if (!panel->is_optional || plot_highest(&plot) >= NOTABLE_SHARE * plot.least_top)
         plot_write(out, &plot, axis);
 }

@@ -13,6 +13,9 @@
 #define MAP_COLUMNS 50
 #define MOST_CELLS 2000
 #define MOST_MAPS 6
+/* At 1 a node stands out. Below a half is the scatter of a healthy cluster. */
+#define WARM_DEVIATION 0.5
+#define HOT_DEVIATION 0.75
 
 /* A later one covers an earlier. */
 enum heat {
@@ -28,10 +31,10 @@ enum heat {
 static const struct {
     const char *class, *sign, *meaning;
 } looks[HEAT_COUNT] = {
-    [HEAT_UNRATED] = {"unrated", "–", "not measured, or not compared"},
+    [HEAT_UNRATED] = {"unrated", "–", "not measured or compared"},
     [HEAT_USUAL] = {"heat0", "", "like its peers"},
-    [HEAT_WARM] = {"heat1", "", "a third of the way to standing out"},
-    [HEAT_HOT] = {"heat2", "", "two thirds"},
+    [HEAT_WARM] = {"heat1", "", "somewhat worse"},
+    [HEAT_HOT] = {"heat2", "", "nearly stands out"},
     [HEAT_APART] = {"heat3", "▲", "stands out"},
     [HEAT_HARMED] = {"heat4", "✕", "harm found"},
 };
@@ -66,10 +69,10 @@ static enum heat heat_of_measure(const struct peer *peer, size_t measure)
 {
     double deviation = peer->deviations[measure];
     return hotter(heat_of_reasons(peer, REASON_QUANTITY, measure_name(measure)),
-                  !value_known(deviation) ? HEAT_UNRATED
-                  : deviation >= 2.0 / 3  ? HEAT_HOT
-                  : deviation >= 1.0 / 3  ? HEAT_WARM
-                                          : HEAT_USUAL);
+                  !value_known(deviation)       ? HEAT_UNRATED
+                  : deviation >= HOT_DEVIATION  ? HEAT_HOT
+                  : deviation >= WARM_DEVIATION ? HEAT_WARM
+                                                : HEAT_USUAL);
 }
 
 static enum heat heat_of_peer(const struct peer *peer)
@@ -159,12 +162,17 @@ static void write_row(struct buffer *out, const struct peer *peer, const struct 
     html(out, "</tr>\n");
 }
 
-/* What the rows above are to be read against. */
-static void write_medians(struct buffer *out, const struct hardware_kind *kind, const struct columns *columns)
+/* What the rows below are to be read against. Of two nodes, each is read against the other. */
+static void write_kind(struct buffer *out, const struct hardware_kind *kind, const struct columns *columns)
 {
-    CLEANUP(alloc_release) double *values = alloc_zeroed((kind->members.count + 1) * sizeof *values);
-    html(out, "<tr><td class=\"lead\" colspan=\"%d\">Median of %s with %s</td>", 3 + columns->has_mpi,
-         COUNT((double)kind->members.count), kind->description);
+    size_t counts = 3 + columns->has_mpi;
+    html(out, "<tr><td class=\"lead\" colspan=\"%zu\">%s</td></tr>\n", counts + columns->count,
+         kind->description);
+    if (kind->members.count <= 2 || columns->count == 0)
+        return;
+    CLEANUP(alloc_release) double *values = alloc_zeroed(kind->members.count * sizeof *values);
+    html(out, "<tr><td class=\"median\" colspan=\"%zu\">Median of %s</td>", counts,
+         COUNT((double)kind->members.count));
     for (size_t i = 0; i < columns->count; i++) {
         size_t measure = columns->measures[i], count = 0;
         FOR_EACH_IN_SET(peer, &kind->members)
@@ -176,6 +184,7 @@ static void write_medians(struct buffer *out, const struct hardware_kind *kind, 
     html(out, "</tr>\n");
 }
 
+/* By kind of hardware, or a sound node of a slower kind would look like the culprit. */
 static void write_table(struct buffer *out, const struct comparison *comparison, const struct peer **peers,
                         size_t count)
 {
@@ -186,11 +195,18 @@ static void write_table(struct buffer *out, const struct comparison *comparison,
     for (size_t i = 0; i < columns.count; i++)
         html(out, "<th>%s</th>", measure_title(columns.measures[i]));
     html(out, "</tr></thead><tbody>\n");
-    for (size_t i = 0; i < count; i++)
-        write_row(out, peers[i], &columns);
-    for (size_t i = 0; columns.count > 0 && i < comparison->kind_count && i < MOST_MAPS; i++)
-        if (comparison->kinds[i].members.count > 2)
-            write_medians(out, &comparison->kinds[i], &columns);
+    bool is_written[MOST_ROWS] = {0};
+    for (size_t worst = 0; worst < count; worst++) {
+        if (is_written[worst])
+            continue;
+        write_kind(out, &comparison->kinds[peers[worst]->kind], &columns);
+        for (size_t i = worst; i < count; i++) {
+            if (peers[i]->kind == peers[worst]->kind) {
+                write_row(out, peers[i], &columns);
+                is_written[i] = true;
+            }
+        }
+    }
     html(out, "</tbody></table></div>\n");
 }
 
@@ -267,8 +283,9 @@ static void write_maps(struct buffer *out, const struct comparison *comparison)
         html(out, "A cell is the worst of %zu nodes", in_a_cell);
     else
         html(out, "A cell is a node at its worst");
-    html(out, ", in the order of their names. Each row has its first node's name on the left, and after it "
-              "those that stand out.</p>\n");
+    html(out,
+         ", in the order of their names. Each row has its first node's name on the left, and on the right "
+         "those that stand out.</p>\n");
     write_legend(out);
     for (size_t kind = 0; kind < comparison->kind_count && kind < MOST_MAPS; kind++)
         write_map(out, comparison, kind, in_a_cell);

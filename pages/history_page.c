@@ -130,29 +130,36 @@ static void write_fault(struct buffer *out, const struct fault *fault)
     part_finding_end(out, fault->worst);
 }
 
-static void write_job(struct buffer *out, const struct timeline_job *job, const struct config *config)
+/* `advised` has the ids whose remedy the page has given, since job after job meets the same fault. */
+static void write_job(struct buffer *out, const struct timeline_job *job, const struct config *config,
+                      struct names *advised)
 {
-    html(out, "<article class=\"harm\"><h3>Job %s was slowed <small>%s, for %s</small></h3>\n", job->id,
-         moment_format(job->from, MOMENT_EXACT).text, SECONDS(job->to - job->from));
+    html(out, "<dt>%s</dt><dd><p><b>Job %s</b> <small>ran for %s</small></p>\n",
+         moment_format(job->from, MOMENT_DAY).text, job->id, SECONDS(job->to - job->from));
     json_object *item;
     FOR_EACH_JSON(item, json_get(job->report, "findings", json_type_array)) {
         struct finding finding;
         if (!json_read_finding(item, config->detectors, &finding) || finding.severity != SEVERITY_HARM)
             continue;
         html(out, "<p>%s. <small>%s</small></p>\n", finding.summary, finding.detector->id);
-        part_remedy(out, finding.owner, finding.remedy);
+        size_t known = advised->count;
+        if (names_add(advised, finding.detector->id) == known)
+            part_remedy(out, finding.owner, finding.remedy);
     }
-    html(out, "</article>\n");
+    html(out, "</dd>\n");
 }
 
-static void write_jobs(struct buffer *out, const struct timeline *timeline, const struct config *config)
+static void write_jobs(struct buffer *out, const struct timeline *timeline, const struct config *config,
+                       struct names *advised)
 {
     size_t slowed = count_slowed(timeline), left = slowed;
-    if (slowed > 0)
-        html(out, "<h2>%s</h2>\n", slowed > MOST_JOBS ? "The latest slowed jobs" : "Slowed jobs");
+    if (slowed == 0)
+        return;
+    html(out, "<h2>%s</h2>\n<dl>", slowed > MOST_JOBS ? "The latest slowed jobs" : "Slowed jobs");
     FOR_EACH_TIMED_JOB(job, timeline)
         if (was_slowed(job) && left-- <= MOST_JOBS)
-            write_job(out, job, config);
+            write_job(out, job, config, advised);
+    html(out, "</dl>\n");
     part_omitted(out, MOST_JOBS, slowed, "Slowed jobs");
 }
 
@@ -182,18 +189,22 @@ static void write_history(struct buffer *out, const struct timeline *timeline, c
     chart_add_cleanups(&chart, &timeline->cleanups);
 
     write_header(out, timeline, &faults, course);
-    for (size_t i = 0; i < faults.count && i < MOST_FAULTS; i++)
+    CLEANUP(names_free) struct names advised = {0};
+    for (size_t i = 0; i < faults.count && i < MOST_FAULTS; i++) {
         write_fault(out, &faults.items[i]);
+        if (faults.items[i].worst->remedy[0])
+            names_add(&advised, faults.items[i].worst->detector->id);
+    }
     part_omitted(out, MOST_FAULTS, faults.count, "Findings");
     /* With no fault of the node's own, the remedies that open the page are the jobs'. */
     if (faults.count == 0)
-        write_jobs(out, timeline, config);
+        write_jobs(out, timeline, config, &advised);
     html(out, "<h2>Over time</h2>\n");
     chart_write(out, &chart);
     part_course_plots(out, course, &chart.axis);
     chart_write_axis_title(out, &chart);
     if (faults.count > 0)
-        write_jobs(out, timeline, config);
+        write_jobs(out, timeline, config, &advised);
     write_cleanups(out, &timeline->cleanups);
 
     CLEANUP(terminal_free) struct terminal text = {0};

@@ -7,7 +7,7 @@
 #include <nodelag/text.h>
 #include <string.h>
 
-#define LONGEST_LIST 300
+#define LONGEST_LIST 160
 
 void part_header(struct buffer *out, enum verdict verdict, const char *word, const char *headline,
                  const char *subject)
@@ -47,7 +47,7 @@ void part_exclusion(struct buffer *out, const char *hosts)
 {
     CLEANUP(buffer_free) struct buffer command = {0};
     exclusion_command(&command, hosts);
-    html(out, "<p><b>To keep jobs off them until they are mended:</b></p><pre class=\"command\">%s</pre>\n",
+    html(out, "<p><b>To keep jobs away meanwhile:</b></p><pre class=\"command\">%s</pre>\n",
          buffer_text(&command));
 }
 

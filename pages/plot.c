@@ -58,6 +58,17 @@ double plot_highest(const struct plot *plot)
     return highest;
 }
 
+void plot_put_highest_first(struct plot *plot)
+{
+    for (size_t i = 1; i < plot->line_count; i++) {
+        struct line first = plot->lines[0];
+        if (extreme_of(&plot->lines[i], false) > value_or(extreme_of(&first, false), -1)) {
+            plot->lines[0] = plot->lines[i];
+            plot->lines[i] = first;
+        }
+    }
+}
+
 static struct quantity format_value(enum plot_unit unit, double value)
 {
     struct quantity rate;
@@ -258,7 +269,7 @@ void plot_write(struct buffer *out, const struct plot *plot, const struct time_a
     html(out, "\n<svg viewBox=\"0 0 %d %d\" preserveAspectRatio=\"none\">", BOX_WIDTH, BOX_HEIGHT);
     if (plot->band_low.count > 0)
         write_band(out, &frame, plot);
-    for (size_t i = 0; i < plot->line_count; i++)
+    for (size_t i = plot->line_count; i-- > 0;)
         if (value_known(extreme_of(&plot->lines[i], false)))
             write_line(out, &frame, plot, i);
     html(out, "</svg></svg></div></figure>\n");

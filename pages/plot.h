@@ -40,6 +40,9 @@ struct plot {
 struct line *plot_add_line(struct plot *plot, const char *name);
 void line_add(struct line *line, double from, double to, double value);
 
+/* The first line is the solid one, and is drawn on top. */
+void plot_put_highest_first(struct plot *plot);
+
 /* Absent if nothing was measured. */
 double plot_highest(const struct plot *plot);
 

@@ -20,5 +20,6 @@ void course_add_point(const struct timeline_point *point, const struct sample *s
 void page_of_job(struct buffer *out, const struct job_report *report, const struct course *course);
 void page_of_history(struct buffer *out, const struct timeline *timeline, const struct course *course,
                      const struct config *config);
-void page_of_correlation(struct buffer *out, const struct correlation *correlation);
+void page_of_correlation(struct buffer *out, const struct correlation *correlation,
+                         const struct config *config);
 void page_of_comparison(struct buffer *out, const struct comparison *comparison);
