@@ -19,6 +19,7 @@ struct arguments {
     const char *prometheus, *job, *timeout;
     bool help, json, verbose, list, defaults, dry_run, force, keep_cache, once, csv, mpi;
     const char *interval;
+    const char *html;
     const char *action; /* the word after a command that has several, as in "hook prolog" */
     char **operands;    /* ends with NULL */
 };

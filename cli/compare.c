@@ -3,6 +3,7 @@
 
 #include "gather.h"
 #include "query_call.h"
+#include "page_files.h"
 #include <errno.h>
 #include <limits.h>
 #include <nodelag/comparison_output.h>
@@ -58,6 +59,8 @@ static int run(const struct arguments *arguments, const struct config *config)
         view_comparison(&out, &comparison, arguments->verbose);
         print_text(&out);
     }
+    if (save_comparison_page(arguments->html, &comparison) != 0)
+        return EXIT_TROUBLE;
     return (int)comparison.verdict;
 }
 
@@ -78,6 +81,7 @@ const struct command command_compare = {
             {"since", "TIME", "Where to begin (default: 5m earlier; with --job, 30d)", ARGUMENT(since)},
             {"until", "TIME", "Where to end (default: now)", ARGUMENT(until)},
             {"timeout", "TIME", "How long to wait for each answer (default: 30s)", ARGUMENT(timeout)},
+            {"html", "FILE", HTML_HELP, ARGUMENT(html)},
             {"verbose", NULL, "Show every node that stands out, and whole lists", ARGUMENT(verbose), 'v'},
             {0},
         },
