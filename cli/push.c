@@ -17,7 +17,7 @@ const struct command command_push = {
         "It goes on until it is stopped, and SIGHUP reloads the configuration. The service runs it for you.",
     .options =
         (const struct option_spec[]){
-            {"once", NULL, "Try each target, say what is wrong, and exit with 1 if any is", ARGUMENT(once)},
+            {"once", NULL, "Try each target, and exit with 1 if any fails", ARGUMENT(once)},
             {0},
         },
     .run_bare = run,

@@ -1,6 +1,7 @@
 /* The table of the settings that belong to no detector. */
 #include "general_settings.h"
 
+#include <nodelag/affinity.h>
 #include <nodelag/units.h>
 #include <regex.h>
 #include <string.h>
@@ -58,6 +59,12 @@ static const char *validate_word(const char *text, double number)
     return text[strspn(text, OPT_OUT_LETTERS)] ? "one word of letters, digits and hyphens" : NULL;
 }
 
+static const char *validate_cpus(const char *text, double number)
+{
+    struct idset cpus;
+    return affinity_parse(text, &cpus) == 0 ? NULL : "a list of CPUs such as 0-1,64, or nothing";
+}
+
 static const char *validate_archive(const char *text, double number)
 {
     return !text[0] || text[0] == '/' ? NULL : "a directory's full path, or nothing";
@@ -98,6 +105,13 @@ const struct general_setting general_settings[CONFIG_KEY_COUNT] = {
                               "A finding ends after this many samples in a row without it. At the default "
                               "interval that is a minute, so a fault that comes and goes is one finding.",
                               validate_hold}},
+    [CONFIG_CPUS] =
+        {"daemon",
+         NULL,
+         {"cpus", SETTING_TEXT, "",
+          "The CPUs that the daemon and the pusher may run on, such as 0,64. Name the housekeeping "
+          "cores if the node has any, and no rank is ever interrupted by them.",
+          validate_cpus}},
     [CONFIG_CGROUP_PATTERN] =
         {"jobs",
          NULL,

@@ -195,6 +195,14 @@ static void follow_jobs(struct daemon *daemon)
     sampler_follow(daemon->sampler, &daemon->membership.scope);
 }
 
+static void keep_to_cpus(struct daemon *daemon)
+{
+    const char *list = daemon->config.values[CONFIG_CPUS].text;
+    int status = affinity_keep_to(&daemon->affinity, list);
+    if (status < 0)
+        log_message(LOG_WARNING, "cannot keep to CPUs %s: %s", list, affinity_explain(status));
+}
+
 static int reload(struct daemon *daemon)
 {
     struct config config;
@@ -222,6 +230,7 @@ static int reload(struct daemon *daemon)
     daemon->config = config;
     daemon->chronicle.push_folder = (struct folder_watch){0}; /* the targets may be others */
     follow_jobs(daemon);
+    keep_to_cpus(daemon);
     return 0;
 }
 
@@ -324,6 +333,7 @@ int daemon_run(struct daemon *daemon)
 {
     daemon->lock_fd = daemon->store.folder = -1;
     daemon->tracker = (struct tracker){.notify = on_finding, .context = daemon};
+    keep_to_cpus(daemon);
     int status = build_loop(daemon);
     if (status == 0)
         status = claim_state_directory(daemon);

@@ -7,6 +7,7 @@
 #include "http.h"
 #include "job_store.h"
 #include "mark_desk.h"
+#include <nodelag/affinity.h>
 #include <nodelag/config.h>
 #include <nodelag/membership.h>
 #include <nodelag/sampler.h>
@@ -16,6 +17,7 @@ struct daemon {
     struct config_options options; /* from the command line, which a reload applies again */
     const char *root;
     struct config config;
+    struct affinity affinity;
 
     sd_event *event;
     sd_event_source *tick, *worker_done, *worker_deadline, *watchdog;

@@ -15,7 +15,6 @@
 /* A file's first sample is several times the size of the rest, so small files waste room. */
 #define SMALLEST_FILE_BYTES ((size_t)128 << 10)
 #define LARGEST_FILE_BYTES ((size_t)1 << 20)
-#define LOOK_EVERY_RECORDS 8
 #define PAGE_BYTES 4096
 
 static size_t file_limit(size_t budget_bytes)
@@ -29,11 +28,9 @@ static size_t file_limit(size_t budget_bytes)
 
 bool ring_needs_file(const struct ring_writer *writer, size_t budget_bytes)
 {
-    /* Someone may have removed it. The other rings are written too seldom to wait. */
-    struct stat file;
-    bool may_look = writer->ring != RING_FULL || writer->records % LOOK_EVERY_RECORDS == 0;
+    struct stat file; /* someone may have removed it */
     return writer->fd < 0 || writer->file_bytes + writer->record_bytes > file_limit(budget_bytes) ||
-           (may_look && (fstat(writer->fd, &file) < 0 || file.st_nlink == 0));
+           fstat(writer->fd, &file) < 0 || file.st_nlink == 0;
 }
 
 void ring_end_file(struct ring_writer *writer)

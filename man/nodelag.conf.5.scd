@@ -60,6 +60,10 @@ Switches
 *hold_samples* = 12
 	A finding ends after this many samples in a row without it.
 
+*cpus* =
+	The CPUs that the daemon and the pusher may run on, such as 0,64. With none
+	given they run anywhere.
+
 # [jobs]
 
 *cgroup_pattern* =

@@ -4,6 +4,7 @@
 #include "account.h"
 #include <curl/curl.h>
 #include <errno.h>
+#include <nodelag/affinity.h>
 #include <nodelag/clock.h>
 #include <nodelag/detectors.h>
 #include <nodelag/files.h>
@@ -151,6 +152,12 @@ static bool await_signal(const sigset_t *signals, const struct config_options *o
 static int serve(const struct config *config, int folder, const sigset_t *signals,
                  const struct arguments *arguments, char **argv)
 {
+    struct affinity affinity = {0};
+    const char *cpus = config->values[CONFIG_CPUS].text;
+    int status = affinity_keep_to(&affinity, cpus);
+    if (status < 0)
+        push_log("cannot keep to CPUs %s: %s", cpus, affinity_explain(status));
+
     struct crew crew;
     start_crew(&crew, config, folder, courier_serve);
     push_log("delivering to %zu target%s", crew.count, units_plural((double)crew.count));
@@ -161,6 +168,7 @@ static int serve(const struct config *config, int folder, const sigset_t *signal
     FOR_EACH_ITEM(struct courier, courier, crew.couriers, crew.count)
         all_ended &= pthread_timedjoin_np(courier->thread, NULL, &until) == 0;
     if (reloads) {
+        affinity_keep_to(&affinity, "");
         execvp(argv[0], argv);
         push_log("cannot start again: %s", strerror(errno));
     }

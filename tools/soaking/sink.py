@@ -18,7 +18,8 @@ class Handler(http.server.BaseHTTPRequestHandler):
         self.rfile.read(int(self.headers["Content-Length"]))
         name = self.path.split("/")[1]
         self.server.requests[name] += 1
-        self.send_response(503 if self.server.requests[name] % FAILS_ONE_IN == 0 else 200)
+        period = self.server.fails_one_in
+        self.send_response(503 if period and self.server.requests[name] % period == 0 else 200)
         self.send_header("Content-Length", "0")
         self.end_headers()
 
@@ -29,8 +30,9 @@ class Handler(http.server.BaseHTTPRequestHandler):
 
 
 class Sink(http.server.ThreadingHTTPServer):
-    def __init__(self) -> None:
+    def __init__(self, fails_one_in: int | None = FAILS_ONE_IN) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
+        self.fails_one_in = fails_one_in
         self.requests: Counter[str] = Counter()
         self.datagrams = socket.socket(type=socket.SOCK_DGRAM)  # never read, which UDP does not mind
         self.datagrams.bind(("127.0.0.1", 0))
