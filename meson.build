@@ -34,9 +34,21 @@ json_c = dependency('json-c')
 libcsv = cc.find_library('csv', has_headers: 'csv.h')
 libm = cc.find_library('m')
 libmnl = dependency('libmnl')
-libsystemd = dependency('libsystemd')
 zlib = dependency('zlib')
 libunistring = cc.find_library('unistring', has_headers: 'unistr.h')
+
+libsystemd = dependency('libsystemd', required: get_option('daemon'))
+libmicrohttpd = dependency('libmicrohttpd', required: get_option('daemon'))
+has_daemon = libsystemd.found() and libmicrohttpd.found()
+
+libcurl = dependency('libcurl', required: get_option('push'))
+protobuf_c = dependency('libprotobuf-c', required: get_option('push'))
+protoc_c = find_program('protoc-c', native: true, required: get_option('push'))
+snappy = cc.find_library('snappy', has_headers: 'snappy-c.h', required: get_option('push'))
+has_push = libcurl.found() and protobuf_c.found() and protoc_c.found() and snappy.found()
+
+ncurses = dependency('ncursesw', required: get_option('top'))
+summary({'daemon': has_daemon, 'push': has_push, 'top': ncurses.found()}, section: 'Optional parts', bool_yn: true)
 
 # Each layer names those that it may use: programs -> engine -> middle layers -> core.
 subdir('core')
@@ -47,20 +59,24 @@ subdir('analysis')
 subdir('history')
 subdir('importers')
 subdir('exporters')
-subdir('exporters/push')
 subdir('views')
 subdir('pages')
 subdir('engine')
 subdir('mpi')
-subdir('cleaner')
 subdir('cli')
-subdir('daemon')
-subdir('pusher')
-subdir('query')
 subdir('top')
+if has_daemon
+  subdir('cleaner')
+  subdir('daemon')
+  subdir('systemd')
+endif
+if has_push
+  subdir('exporters/push')
+  subdir('pusher')
+  subdir('query')
+endif
 
 subdir('etc')
-subdir('systemd')
 subdir('man')
 subdir('tests/unit')
 subdir('tests/generator')

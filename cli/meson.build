@@ -6,7 +6,7 @@ nodelag = executable('nodelag',
     'hook_verdict.c', 'jobs.c', 'local_reports.c', 'main.c', 'mark.c', 'meeting.c', 'metrics.c',
     'page_files.c', 'preload.c', 'push.c', 'query_call.c', 'relay.c', 'report.c', 'run.c', 'scontrol.c',
     'supervisor.c', 'timeline_events.c', 'top.c', 'watcher.c', 'watcher_output.c'),
-  dependencies: [engine, exporters, importers, pages, views, zlib],
+  dependencies: [engine, exporters, importers, pages, views, zlib, libm],
   install: true)
 
 # For a companion that talks to the daemon, and reports its failures, as the commands do.

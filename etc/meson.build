@@ -5,6 +5,10 @@ foreach program : ['nodelag', 'nodelagd']
   install_data('completion.bash', rename: program, install_dir: completions_dir)
 endforeach
 
+if not has_daemon
+  subdir_done()
+endif
+
 subdir('hooks')
 
 install_data('prometheus/alerts.yml', 'prometheus/alerts_test.yml', 'prometheus/scrape.yml',

@@ -39,7 +39,7 @@ drop the caches that one job would leave to the next.
 
 %build
 %{?set_build_flags}
-meson setup build-rpm --buildtype=plain -Dman=enabled -Dtests=disabled -Dtop=enabled \
+meson setup build-rpm --buildtype=plain -Dman=enabled -Dtests=disabled -Ddaemon=enabled -Dpush=enabled -Dtop=enabled \
     --prefix=%{_prefix} --bindir=%{_bindir} --sbindir=%{_sbindir} --libexecdir=%{_libexecdir} \
     --libdir=%{_libdir} --datadir=%{_datadir} --mandir=%{_mandir} --sysconfdir=%{_sysconfdir}
 meson compile -C build-rpm

@@ -1,4 +1,4 @@
-foreach unit : ['nodelagd.service', 'nodelag-clean@.service', 'nodelag-push.service']
+foreach unit : ['nodelagd.service', 'nodelag-clean@.service'] + (has_push ? ['nodelag-push.service'] : [])
   configure_file(
     input: unit + '.in',
     output: unit,

@@ -7,7 +7,6 @@ top_library = static_library('top',
   dependencies: top_uses)
 top = declare_dependency(link_with: top_library, dependencies: top_uses, include_directories: '.')
 
-ncurses = dependency('ncursesw', required: get_option('top'))
 if ncurses.found()
   executable('nodelag-top',
     files('feed.c', 'follower.c', 'keys.c', 'main.c', 'recall.c', 'screen.c'),

@@ -2,10 +2,10 @@
 remote_write_messages = custom_target('remote_write_messages',
   input: 'remote_write.proto',
   output: ['remote_write.pb-c.c', 'remote_write.pb-c.h'],
-  command: [find_program('protoc-c', native: true),
+  command: [protoc_c,
     '--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@OUTDIR@', '@INPUT@'])
 
-push_formats_uses = [exporters, dependency('libprotobuf-c'), cc.find_library('snappy', has_headers: 'snappy-c.h')]
+push_formats_uses = [exporters, protobuf_c, snappy]
 push_formats_library = static_library('push_formats',
   files(
     'batch.c', 'ganglia.c', 'influx.c', 'json_events.c', 'pushgateway.c', 'remote_write.c', 'roster.c'),
