@@ -56,7 +56,8 @@ static int64_t lead_ns(clockid_t clock)
         return 0;
     if (clock == CLOCK_REALTIME)
         return dial->skipped_ns + dial->date_step_ns;
-    return clock == CLOCK_BOOTTIME || (clock == CLOCK_MONOTONIC && timer_fd >= 0) ? dial->skipped_ns : 0;
+    bool is_monotonic = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE;
+    return clock == CLOCK_BOOTTIME || (is_monotonic && timer_fd >= 0) ? dial->skipped_ns : 0;
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import resource
 import tempfile
 from pathlib import Path
 
@@ -12,6 +13,7 @@ pytest.register_assert_rewrite("programs.support")
 from .support.cgroups import Cgroups  # noqa: E402
 from .support.command import Command, output_of  # noqa: E402
 from .support.daemon import Daemon  # noqa: E402
+from .support.dials import Clock  # noqa: E402
 from .support.journal import private_journal  # noqa: E402
 from .support.machine import Machine  # noqa: E402
 from .support.network import private_network  # noqa: E402
@@ -105,3 +107,18 @@ def captures(shared_data, tmp_path_factory):
     directory = tmp_path_factory.mktemp("captures")
     output_of("tar", "-xf", shared_data / "captures.tar.xz", "--no-same-owner", "-C", directory)
     return directory
+
+
+@pytest.fixture
+def clock(nodelagd, tmp_path):
+    return Clock(nodelagd, tmp_path)
+
+
+@pytest.fixture
+def crowd():
+    """Closes the sockets that it is given. Many systems allow a process 1,024 to begin with."""
+    _, most = limits = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+    with contextlib.ExitStack() as stack:
+        yield stack
+    resource.setrlimit(resource.RLIMIT_NOFILE, limits)

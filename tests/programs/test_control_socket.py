@@ -9,8 +9,8 @@ import socket
 import pytest
 
 from .support.command import Command
+from .support.daemon import connect
 from .support.jobs import require_root
-from .support.waiting import PATIENCE_SECONDS
 
 OWNER, STRANGER = 54321, 54322
 CROWD = 100  # more clients than it serves at once
@@ -22,17 +22,6 @@ def daemon(start_daemon, unprivileged):
     require_root("asking as other users")
     unprivileged.directory.chmod(0o755)
     return start_daemon(directory=unprivileged.directory, umask=0o077)
-
-
-def connect(daemon, uid=0):
-    client = socket.socket(socket.AF_UNIX)
-    client.settimeout(PATIENCE_SECONDS)
-    os.seteuid(uid)
-    try:
-        client.connect(str(daemon.state_dir / "daemon/control"))
-    finally:
-        os.seteuid(0)
-    return client
 
 
 def answer(client):

@@ -11,8 +11,7 @@ from pathlib import Path
 import pytest
 
 from .support.command import output_of
-from .support.daemon import ask
-from .support.dials import Clock
+from .support.daemon import ask, connect
 from .support.history import ring_files, stamps_in, stored_events
 from .support.jobs import python, require_root, session
 from .support.site import OWNER, as_user, slurm_job
@@ -40,33 +39,6 @@ for request in itertools.cycle(sys.argv[2:]):
         except ConnectionError:
             pass
 """
-
-
-@pytest.fixture
-def clock(nodelagd, tmp_path):
-    return Clock(nodelagd, tmp_path)
-
-
-@pytest.fixture
-def crowd():
-    """Closes the sockets that it is given. Many systems allow a process 1,024 to begin with."""
-    _, most = limits = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    with contextlib.ExitStack() as stack:
-        yield stack
-    resource.setrlimit(resource.RLIMIT_NOFILE, limits)
-
-
-def connect(daemon, uid=None):
-    client = socket.socket(socket.AF_UNIX)
-    own = os.geteuid()
-    os.seteuid(own if uid is None else uid)
-    try:
-        client.connect(str(daemon.state_dir / "daemon/control"))
-    finally:
-        os.seteuid(own)
-    client.settimeout(PATIENCE_SECONDS)
-    return client
 
 
 def descriptors(daemon):
@@ -234,4 +206,4 @@ def test_hooks_keep_their_deadline_in_a_flood_of_requests_and_marks(site, start_
             daemon.wait_for_samples()
             assert daemon.runs("1") == runs
         assert flooder.poll() is None
-    assert daemon.job("j1")["iterations"]["marks"] > 0
+    assert daemon.job("j1")["marks"]["count"] > 0

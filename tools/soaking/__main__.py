@@ -13,16 +13,20 @@ import time
 from pathlib import Path
 
 from . import cgroups
-from .growth import Reading, judge
+from .growth import DAEMON_SLACK, PUSHER_SLACK, Reading, judge
 from .node import Node, SoakError
 from .workload import Workload
 
 REPOSITORY = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("NODELAG_SANITIZE_BUILD", REPOSITORY / "build-sanitize")).resolve()
 NAMESPACES = ["unshare", "--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]
+# The first process must reap what the hooks leave behind, as a shell does while it waits.
+INIT = ["sh", "-c", '"$@"; exit', "init"]
 TICKS_FOR_A_JOB = 50
 # The daemon remembers 100 jobs, so it must grow for that long. The first half of a run is not judged.
 LEAST_JOBS = 320
+# The pusher keeps to real time, and takes this long to have met its largest batch.
+JOBS_TO_JUDGE_PUSHER = 4000
 
 
 def soak(ticks: int, directory: Path) -> list[str]:
@@ -36,14 +40,18 @@ def soak(ticks: int, directory: Path) -> list[str]:
         for program in node.programs:
             readings[program.name].append(program.measure())
         if number % 500 == 0:
-            print(f"{workload.done['ticks']:,} ticks: nodelagd has {readings['nodelagd'][-1]}", flush=True)
+            for name, series in readings.items():
+                print(f"{workload.done['ticks']:,} ticks: {name} has {series[-1]}", flush=True)
     faults = workload.finish()
     node.stop()
 
     print(f"{node.clock.skipped_seconds() / 86400:.1f} days in {time.monotonic() - began:.0f} s:",
           ", ".join(f"{count:,} {name}" for name, count in workload.done.items()))
-    for name, series in readings.items():
-        for growth in judge(series[jobs // 2:]):
+    slacks = {node.daemon.name: DAEMON_SLACK}
+    if jobs >= JOBS_TO_JUDGE_PUSHER:
+        slacks[node.pusher.name] = PUSHER_SLACK
+    for name, slack in slacks.items():
+        for growth in judge(readings[name][jobs // 2:], slack):
             print(f"{name:13}{growth}")
             faults += [f"{name} has ever more {growth.what}"] * (not growth.is_flat)
     return faults
@@ -59,11 +67,11 @@ def main() -> int:
     if not arguments.inside:
         with tempfile.TemporaryDirectory(prefix="nodelag-soak-") as directory:
             try:
-                return subprocess.call([*NAMESPACES, sys.executable, "-m", "soaking", str(arguments.ticks),
-                                        "--inside", directory])
+                return subprocess.call([*NAMESPACES, *INIT, sys.executable, "-m", "soaking",
+                                        str(arguments.ticks), "--inside", directory])
             finally:
                 cgroups.remove_all(Path(directory).name)
-    if os.getpid() != 1:
+    if os.getpid() != 2:
         parser.error("--inside is for its own namespaces")
 
     try:

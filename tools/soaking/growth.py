@@ -15,7 +15,9 @@ class Reading(NamedTuple):
 
 # A full run compares readings that are 3,750 jobs apart, so 5 bytes lost for each job are too many. RSS is
 # mostly ASan's, which keeps every stack that it has seen and pools for each size.
-SLACK = Reading(live_bytes=16 << 10, resident_bytes=2 << 20, descriptors=0)
+DAEMON_SLACK = Reading(live_bytes=16 << 10, resident_bytes=2 << 20, descriptors=0)
+# Its buffers keep the size of the largest batch, which depends on how the threads were scheduled.
+PUSHER_SLACK = DAEMON_SLACK._replace(live_bytes=256 << 10)
 
 
 class Growth(NamedTuple):
@@ -32,8 +34,8 @@ class Growth(NamedTuple):
         return f"{self.what:15}{self.early:>12,} then {self.late:>12,}   (may rise by {self.slack:,})"
 
 
-def judge(readings: Sequence[Reading]) -> list[Growth]:
+def judge(readings: Sequence[Reading], slacks: Reading) -> list[Growth]:
     """The least of the first quarter against the least of the last: a leak lifts the floor, work does not."""
     quarter = len(readings) // 4
     return [Growth(name.replace("_", " "), min(values[:quarter]), min(values[-quarter:]), slack)
-            for name, values, slack in zip(Reading._fields, zip(*readings), SLACK)]
+            for name, values, slack in zip(Reading._fields, zip(*readings), slacks)]

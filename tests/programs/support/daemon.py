@@ -30,10 +30,20 @@ def fetch(address, path, method="GET"):
         connection.close()
 
 
-def ask(daemon, request, **fields):
-    with socket.socket(socket.AF_UNIX) as client:
-        client.settimeout(PATIENCE_SECONDS)
+def connect(daemon, uid=None):
+    client = socket.socket(socket.AF_UNIX)
+    own = os.geteuid()
+    os.seteuid(own if uid is None else uid)
+    try:
         client.connect(str(daemon.state_dir / "daemon/control"))
+    finally:
+        os.seteuid(own)
+    client.settimeout(PATIENCE_SECONDS)
+    return client
+
+
+def ask(daemon, request, **fields):
+    with connect(daemon) as client:
         client.sendall(json.dumps({"request": request, **fields}).encode() + b"\n")
         if not (line := client.makefile("rb").readline()):
             raise ConnectionResetError("the daemon hung up")
