@@ -54,7 +54,7 @@ def test_every_finding_says_how_it_was_proved(cli):
     assert ids and [name for name in ids if f"| `{name}` |" not in page] == []
 
 
-@pytest.mark.parametrize("page", sorted([REPOSITORY / "README.md", *REPOSITORY.glob("docs/*.md")]),
+@pytest.mark.parametrize("page", sorted([*REPOSITORY.glob("*.md"), *REPOSITORY.glob("docs/*.md")]),
                          ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)[)#]", page.read_text())
