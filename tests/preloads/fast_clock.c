@@ -112,12 +112,15 @@ static void skip_to_timer(void)
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
     int64_t wait_ns = timer_ns - to_ns(now), allowed_ns = dial->allowed_ns;
-    if (dial->skipped_ns + wait_ns > allowed_ns) {
+    int64_t left_ns = allowed_ns - dial->skipped_ns;
+    if (wait_ns <= 0)
+        return;
+    if (left_ns == 0) {
         dial->resting_at_ns = allowed_ns;
-    } else if (wait_ns > 0) {
-        dial->skipped_ns += wait_ns;
-        arm_timer();
+        return;
     }
+    dial->skipped_ns += wait_ns < left_ns ? wait_ns : left_ns;
+    arm_timer();
 }
 
 int epoll_wait(int fd, struct epoll_event *events, int most, int timeout_ms)

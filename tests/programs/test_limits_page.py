@@ -12,8 +12,8 @@ SUFFIXES = {"NS": 1e-9, "MS": 0.001, "MIB": 1 << 20}
 
 LOOKS_LIKE_A_LIMIT = re.compile(r"(^|_)(MOST|MAX|LONGEST|LARGEST|OLDEST|LIMIT)(_|$)")
 # These only shorten a text or fit it to a screen.
-OF_LAYOUT = re.compile(r"(\w+_text|panel_\w+|canvas|layout|frame):.*|"
-                       r".*:(MOST_(NAMED|SHOWN|WARNINGS|NODES_TOLD)|LONGEST_TEXT)")
+OF_LAYOUT = {path.stem for folder in ("pages", "top", "views") for path in (REPOSITORY / folder).iterdir()}
+SHORTENING = ("LONGEST_TEXT", "MOST_NAMED", "MOST_NODES_TOLD", "MOST_SHOWN", "MOST_WARNINGS")
 # No input is refused, cut or lost at these: they are thresholds, paces, or bounds on the program itself.
 NOT_LIMITS = """
     COLLECTOR_LIMIT FILED_MAX_COLUMNS FILED_MAX_TABLES LARGEST_FILE_BYTES LARGEST_SEGMENT_BYTES LARGEST_SHIFT
@@ -35,5 +35,6 @@ def test_each_figure_is_that_of_the_source():
 def test_no_limit_is_missing():
     listed = {locate(reference) for _, _, reference in ROWS}
     missing = [f"{stem}:{name}" for stem, name in definitions().keys() - listed
-               if LOOKS_LIKE_A_LIMIT.search(name) and name not in NOT_LIMITS]
-    assert [name for name in missing if not OF_LAYOUT.fullmatch(name)] == []
+               if LOOKS_LIKE_A_LIMIT.search(name) and stem not in OF_LAYOUT
+               and name not in (*SHORTENING, *NOT_LIMITS)]
+    assert missing == [], "add it to docs/limits.md, or to NOT_LIMITS"

@@ -4,12 +4,12 @@ import random
 
 import pytest
 
+from .support.command import findings
 from .support.history import History
-from .support.machine import CLOCKSOURCE, GIB, IB_COUNTERS, IB_PORT, NIC_COUNTERS, TCP_EXT, VMSTAT
+from .support.machine import CLOCKSOURCE, GIB, IB_COUNTERS, IB_PORT, MIB, NIC_COUNTERS, TCP_EXT, VMSTAT
 
 COUNTERS = (*IB_COUNTERS, *NIC_COUNTERS, *VMSTAT, *TCP_EXT, "RetransSegs", "InSegs", "OutSegs")
 LOSABLE = ("proc/vmstat", "proc/net/netstat", "proc/meminfo", f"{IB_PORT}/rate")
-WORDLESS = ("id", "severity", "subject", "from_unix_seconds", "to_unix_seconds")
 
 
 def stir(machine, dice):
@@ -59,7 +59,7 @@ def test_the_history_replays_to_the_findings_that_the_daemon_had(start_daemon, n
     daemon.stop()
     document = History(nodelag, daemon.state_dir, env=clock.env).json()
     assert len({finding["id"] for finding in document["findings"]}) >= 6
-    # What is recorded has no words.
-    replayed, recorded = ([{key: finding[key] for key in WORDLESS} for finding in document[kind]]
-                          for kind in ("findings", "recorded_findings"))
-    assert replayed == recorded
+    # What is recorded has no words, and is dated by samples and not by the windows between them.
+    for replayed, recorded in zip(document["findings"], document["recorded_findings"], strict=True):
+        assert findings({"findings": [replayed]}) == findings({"findings": [recorded]})
+        assert replayed["from_unix_seconds"] <= recorded["from_unix_seconds"] <= replayed["to_unix_seconds"]
