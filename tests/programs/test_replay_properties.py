@@ -1,15 +1,17 @@
 """A live run and its replay agree, whatever happened on the node. Random cases have fixed seeds."""
 
 import random
+from collections import namedtuple
 
 import pytest
 
-from .support.command import findings
 from .support.history import History
 from .support.machine import CLOCKSOURCE, GIB, IB_COUNTERS, IB_PORT, MIB, NIC_COUNTERS, TCP_EXT, VMSTAT
 
 COUNTERS = (*IB_COUNTERS, *NIC_COUNTERS, *VMSTAT, *TCP_EXT, "RetransSegs", "InSegs", "OutSegs")
 LOSABLE = ("proc/vmstat", "proc/net/netstat", "proc/meminfo", f"{IB_PORT}/rate")
+
+Episode = namedtuple("Episode", "what start end")
 
 
 def stir(machine, dice):
@@ -24,6 +26,11 @@ def stir(machine, dice):
     machine.cpus = [0, 1, 2, 3][:dice.choice([3, 4, 4, 4])]
     machine.files = {CLOCKSOURCE: dice.choice(["tsc\n", "tsc\n", "hpet\n"])}
     machine.files |= {name: None for name in LOSABLE if dice.random() < 0.1}
+
+
+def episodes(findings):
+    return sorted(Episode((one["id"], one["subject"], one["severity"]), one["from_unix_seconds"],
+                          one["to_unix_seconds"]) for one in findings)
 
 
 def replay(cli, capture):
@@ -57,9 +64,10 @@ def test_the_history_replays_to_the_findings_that_the_daemon_had(start_daemon, n
         machine.publish()
         clock.let_pass(daemon, 600)
     daemon.stop()
-    document = History(nodelag, daemon.state_dir, env=clock.env).json()
+    document = History(nodelag, daemon.state_dir, env=clock.env).json("--config", daemon.config_path)
     assert len({finding["id"] for finding in document["findings"]}) >= 6
     # What is recorded has no words, and is dated by samples and not by the windows between them.
-    for replayed, recorded in zip(document["findings"], document["recorded_findings"], strict=True):
-        assert findings({"findings": [replayed]}) == findings({"findings": [recorded]})
-        assert replayed["from_unix_seconds"] <= recorded["from_unix_seconds"] <= replayed["to_unix_seconds"]
+    for replayed, recorded in zip(episodes(document["findings"]), episodes(document["recorded_findings"]),
+                                  strict=True):
+        assert replayed.what == recorded.what
+        assert replayed.start <= recorded.start <= replayed.end <= recorded.end
