@@ -108,7 +108,8 @@ def test_jobs_are_followed_while_nothing_can_be_stored_and_are_stored_afterwards
     require_root("a mount namespace")
     (tmp_path / "state").mkdir()
     script = "mount -t tmpfs -o size=1m tmpfs state; mkdir state/jobs; mount --bind state/jobs state/jobs"
-    with session(["unshare", "--mount", "sh", "-ec", f"{script}; echo done; exec cat"], cwd=tmp_path) as holder:
+    argv = ["unshare", "--mount", "sh", "-ec", f"{script}; echo done; exec cat"]
+    with session(argv, cwd=tmp_path) as holder:
         assert holder.read_line() == "done"
         inside = ["nsenter", f"--target={holder.pid}", "--mount", f"--wdns={tmp_path}"]
         state_dir = Path(f"/proc/{holder.pid}/root{tmp_path}/state")

@@ -2,6 +2,7 @@
 
 import json
 import socket
+import time
 
 import pytest
 
@@ -81,6 +82,46 @@ def test_marks_that_wait_for_their_job(daemon, clock):
     assert is_taken(0)
 
 
+def test_an_http_request(daemon):
+    most = limit("CONNECTION_MEMORY_BYTES")
+    for length, status in ((most // 2, b"200"), (most, b"431")):
+        with socket.create_connection(daemon.address, PATIENCE_SECONDS) as client:
+            client.sendall(b"GET /healthz HTTP/1.0\r\nPadding: " + b"x" * length + b"\r\n\r\n")
+            assert client.makefile("rb").readline().split()[1] == status
+
+
+def test_a_marks_label_and_age(daemon, clock):
+    """Sixteen iterations, of which the last eight are twice as long, end just within the oldest age."""
+    longest = "x" * (limit("LABEL_SIZE") - 1)
+    ask(daemon, "start", job="1", uid=OWNER)
+    clock.let_pass(daemon, 3600)
+    oldest = time.clock_gettime(time.CLOCK_BOOTTIME) + clock.skipped_seconds() - limit("OLDEST_MARK_SECONDS")
+    for index in range(17):
+        seconds = PATIENCE_SECONDS + index + max(index - 8, 0)
+        ask(daemon, "mark", job="1", label=longest + "y", uptime_seconds=oldest + seconds)
+    step = ask(daemon, "report", job="1")["marks"]["step"]
+    assert (step["before_seconds"], step["after_seconds"]) == (1, 2)
+    assert len(step["private"]["label"]) == len(longest) and "y" not in step["private"]["label"]
+
+    ask(daemon, "mark", job="1", uptime_seconds=oldest - 1)
+    last = ask(daemon, "report", job="1")["marks"]["iterations"][-1]
+    assert last["seconds"] > limit("OLDEST_MARK_SECONDS") / 2
+
+
+def test_how_long_run_lingers(cli):
+    most = limit("LONGEST_LINGER_SECONDS")
+    assert cli.run("run", "--linger", f"{most}s", "--", "true").returncode == 0
+    assert "--linger cannot be" in cli.run("run", "--linger", f"{most + 1}s", "--", "true").stderr
+
+
+def test_a_line_of_the_configuration(cli, tmp_path):
+    path = tmp_path / "nodelag.conf"
+    path.write_text("[daemon]\n" + "state_dir = /".ljust(197, "x"))
+    assert cli.json("config", "--config", path)["settings"]
+    path.write_text(path.read_text() + "x")
+    assert "the line is too long" in cli.refusal("config", "--config", path)
+
+
 @pytest.mark.parametrize("name, filling, refusal", [
     ("CONFIG_MAX_LINES", lambda count: "#\n" * (count - 1), "too many lines"),
     ("TARGET_MAX_LABELS", lambda count: "[push.a]\nurl = http://127.0.0.1:1/\nlabels = "
@@ -142,3 +183,14 @@ def test_a_table_of_timings(nodelag_release, tmp_path, name, table, refusal):
     cli, arguments = Command(nodelag_release), ("correlate", "--state-dir", tmp_path, "-")
     assert cli.json(*arguments, input=table(limit(name)))["runs"] == 1
     assert refusal in cli.refusal(*arguments, input=table(limit(name) + 1))
+
+
+def test_a_row_and_a_file_of_timings(nodelag_release, tmp_path):
+    cli, arguments = Command(nodelag_release), ("correlate", "--state-dir", tmp_path, "-")
+    headings = "job,seconds,hosts,remark\n"
+    row = "1,5,n1,".ljust(limit("LONGEST_ROW_BYTES") - 1, "x") + "\n"
+    assert "longer than the limit" in cli.refusal(*arguments, input=headings + "xx" + row)
+    most = limit("INPUT_MAX_MIB")
+    table = (headings + row * most)[:most << 20]
+    assert cli.json(*arguments, input=table)["runs"] > 0
+    assert "larger than the limit" in cli.refusal(*arguments, input=table + "x")

@@ -45,7 +45,8 @@ class Program:
         self.meter, theirs = socket.socketpair()
         self.meter.settimeout(PATIENCE_SECONDS)
         with theirs, self.log.open("wb") as log:
-            self.process = subprocess.Popen([path, "--config", config], stderr=log, pass_fds=[theirs.fileno()],
+            self.process = subprocess.Popen([path, "--config", config], stderr=log,
+                                            pass_fds=[theirs.fileno()],
                                             env=env | {"LIVE_BYTES_FD": str(theirs.fileno())})
 
     def wait_for(self, condition: Callable[[], object], what: str) -> None:
