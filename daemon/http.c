@@ -7,6 +7,7 @@
 #include <microhttpd.h>
 #include <nodelag/clock.h>
 #include <nodelag/text.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #define CONNECTION_MEMORY_BYTES ((size_t)16 << 10)
@@ -145,10 +146,11 @@ int http_start(sd_event *event, const char *address, http_handler *handler, void
                                     MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_SECONDS,
                                     MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES,
                                     MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_END);
-    if (!http->server || attach(http, event) < 0) {
-        log_message(LOG_ERR, "cannot start the HTTP server on %s", listener.name);
+    status = http->server ? attach(http, event) : alloc_is_shortage(-errno) ? -errno : -EIO;
+    if (status < 0) {
+        log_message(LOG_ERR, "cannot start the HTTP server on %s: %s", listener.name, strerror(-status));
         http_stop(http);
-        return -EIO;
+        return status;
     }
     log_message(LOG_INFO, "listening on http://%s/metrics", listener.name);
     *out = http;

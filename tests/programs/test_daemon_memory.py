@@ -103,7 +103,7 @@ def test_whichever_allocation_is_the_first_to_fail(nodelagd, machine, records, t
         log, state_dir = life.daemon.log(), life.daemon.state_dir
         assert_no_sanitizer_report("\n".join(log))
         # The unit does not restart it after 3, which stands for a bad setting.
-        assert status == 0 or (status == 1 and "memory" in log[-1]), (allocations, status, log)
+        assert status == 0 or (status == 1 and "memory" in log[-1].lower()), (allocations, status, log)
         exits += status
         stored = [json.loads(gzip.decompress(path.read_bytes())) for path in state_dir.glob("jobs/[!.]*")]
         assert "old" in [record["report"]["job"]["id"] for record in stored], (allocations, log)
