@@ -63,8 +63,8 @@ or paths. A request is answered from the last sample, and reads nothing.
 */v1/jobs*, */v1/jobs/*_ID_
 	The jobs with their verdicts, and one job's report.
 
-A connection is closed after 10 s of silence. Beyond 192 connections, a new one
-displaces the oldest.
+A silent connection is closed, and when there are many, a new one displaces the
+oldest. The figures are in docs/limits.md.
 
 # SIGNALS
 

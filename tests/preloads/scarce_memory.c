@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdlib.h>
@@ -18,6 +19,7 @@ struct dial {
 };
 
 static struct dial *dial;
+static _Thread_local bool is_spared __attribute__((tls_model("initial-exec")));
 
 __attribute__((constructor)) static void map_dial(void)
 {
@@ -31,7 +33,7 @@ __attribute__((constructor)) static void map_dial(void)
 
 static bool fails(size_t size)
 {
-    if (!dial)
+    if (!dial || is_spared)
         return false;
     if (++dial->asked == dial->first_to_fail)
         dial->failing_bytes = (int64_t)size;
@@ -40,6 +42,15 @@ static bool fails(size_t size)
         return false;
     errno = ENOMEM;
     return true;
+}
+
+/* ASan calls this as a thread starts, and dies if it fails. */
+int pthread_getattr_np(pthread_t thread, pthread_attr_t *attributes)
+{
+    is_spared = true;
+    int error = NEXT(pthread_getattr_np)(thread, attributes);
+    is_spared = false;
+    return error;
 }
 
 void *malloc(size_t size)

@@ -6,6 +6,7 @@ import http.client
 import json
 import os
 import random
+import re
 import signal
 
 import pytest
@@ -18,6 +19,7 @@ from .support.waiting import PATIENCE_SECONDS, wait_for
 
 # How many allocations are tried as the first to fail. With thousands, it is each of them.
 TRIES = int(os.environ.get("NODELAG_MEMORY_TRIES", 40))
+REASONS = "[Mm]emory|cannot start: Resource temporarily unavailable"  # the second is for its thread
 SETTINGS = "interval = 1h\n[jobs]\ncgroup_pattern = /batch/([0-9]+)\n"
 
 
@@ -52,7 +54,7 @@ class Life:
             return
         address = daemon.address
         for request in ("start", "mark", "report", "end"):
-            with contextlib.suppress(ConnectionError):
+            with contextlib.suppress(ConnectionError, FileNotFoundError):
                 reply = ask(daemon, request, job="new", uid=5)
                 assert "error" not in reply or "has not seen" in reply["error"]
         for path in ("/metrics", "/v1/status"):
@@ -67,7 +69,7 @@ class Life:
         """Returns its exit status."""
         self.memory.restore()
         process = self.daemon.process
-        with contextlib.suppress(ConnectionError):
+        with contextlib.suppress(ConnectionError, FileNotFoundError):  # it may be on its way out
             if process.poll() is None:
                 assert ask(self.daemon, "report", job="old")["job"]["running"]
                 assert self.daemon.get("/healthz").status == 200
@@ -103,7 +105,7 @@ def test_whichever_allocation_is_the_first_to_fail(nodelagd, machine, records, t
         log, state_dir = life.daemon.log(), life.daemon.state_dir
         assert_no_sanitizer_report("\n".join(log))
         # The unit does not restart it after 3, which stands for a bad setting.
-        assert status == 0 or (status == 1 and "memory" in log[-1].lower()), (allocations, status, log)
+        assert status == 0 or (status == 1 and re.search(REASONS, log[-1])), (allocations, status, log)
         exits += status
         stored = [json.loads(gzip.decompress(path.read_bytes())) for path in state_dir.glob("jobs/[!.]*")]
         assert "old" in [record["report"]["job"]["id"] for record in stored], (allocations, log)
