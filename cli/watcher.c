@@ -35,7 +35,7 @@ static void note_course(struct watcher *watcher)
     const struct job *job = &watcher->watch.job;
     if (watcher->course)
         course_add_window(watcher->course, job->started_unix_seconds + job->seconds,
-                          sampler_window(watcher->sampler));
+                          sampler_window(watcher->sampler), &watcher->scratch.workloads.tick);
 }
 
 static void begin(struct watcher *watcher)

@@ -19,6 +19,7 @@ struct course *course_new(void)
     course->origin = course->first = course->last = ABSENT;
     for (size_t i = 0; i < GAUGE_COUNT; i++)
         make_absent(course->gauges[i]);
+    make_absent(course->job_delay);
     return course;
 }
 
@@ -81,6 +82,7 @@ static void make_room(struct course *course, double when)
     }
     for (size_t i = 0; i < GAUGE_COUNT; i++)
         move_values(course->gauges[i], places, gauges[i].low_is_bad);
+    move_values(course->job_delay, places, false);
     FOR_EACH_ITEM(struct numa_track, track, course->numa, course->numa_count)
         move_values(track->free_bytes, places, true);
 }
@@ -101,16 +103,15 @@ static struct numa_track *track_of(struct course *course, int id)
     return track;
 }
 
-static void add(struct course *course, const struct timeline_point *point, const struct sample *sample,
-                bool has_drop)
+void course_add_point(const struct timeline_point *point, const struct sample *sample, void *context)
 {
+    struct course *course = context;
     double when = point->unix_seconds;
     if (!isfinite(when))
         return;
     make_room(course, when);
     size_t place = slot_at(course, when);
-    join_slot(&course->slots[place],
-              &(struct slot){when - value_or(point->window_seconds, 0), when, 1, has_drop});
+    join_slot(&course->slots[place], &(struct slot){when - value_or(point->window_seconds, 0), when, 1});
     for (size_t i = 0; i < GAUGE_COUNT; i++)
         keep_worse(&course->gauges[i][place], point->values[i], gauges[i].low_is_bad);
     FOR_EACH_ROW(struct numa_node, node, sample, TABLE_NUMA_NODES) {
@@ -122,19 +123,24 @@ static void add(struct course *course, const struct timeline_point *point, const
     }
 }
 
-void course_add_point(const struct timeline_point *point, const struct sample *sample, void *course)
+void course_add_window(struct course *course, double unix_seconds, const struct window *window,
+                       const struct workload *job)
 {
-    add(course, point, sample, false);
-}
-
-void course_add_window(struct course *course, double unix_seconds, const struct window *window)
-{
+    if (!isfinite(unix_seconds))
+        return;
     struct timeline_point point = {unix_seconds, unix_seconds - course->last};
     gauges_read(window, point.values);
+    course_add_point(&point, &window->after, course);
+
+    size_t place = slot_at(course, unix_seconds);
+    FOR_EACH_ACTIVITY(activity, job)
+        if (activity_is_busy(activity))
+            keep_worse(&course->job_delay[place],
+                       value_min(value_ratio(activity->wait_seconds, activity->seconds), 1), false);
     const struct vmstat *before = sample_only(&window->before, TABLE_VMSTAT),
                         *after = sample_only(&window->after, TABLE_VMSTAT);
-    add(course, &point, &window->after,
-        RISE(before, after, page_cache_drops) > 0 || RISE(before, after, slab_drops) > 0);
+    course->slots[place].has_drop |=
+        RISE(before, after, page_cache_drops) > 0 || RISE(before, after, slab_drops) > 0;
 }
 
 bool course_is_thinned(const struct course *course)

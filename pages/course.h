@@ -25,7 +25,8 @@ struct course {
     double first, last; /* the times of samples; absent if there is none */
     struct slot slots[SLOT_COUNT];
     double gauges[GAUGE_COUNT][SLOT_COUNT];
-    struct numa_track *numa; /* those with memory */
+    double job_delay[SLOT_COUNT]; /* the share of its time that a busy thread of the job waited for a CPU */
+    struct numa_track *numa;      /* those with memory */
     size_t numa_count, numa_capacity;
 };
 

@@ -7,18 +7,23 @@
 
 /* Of a plot's least scale. Below that, one that is optional would show nothing but noise. */
 #define NOTABLE_SHARE 0.2
+#define OUTAGE_FACTOR 8
 
 static const struct panel {
     const char *title, *remark;
     enum plot_unit unit;
     const char *gauges[MOST_LINES];
-    bool is_optional;
+    bool is_optional, shows_job_delay;
 } panels[] = {
     {"Memory held by files", NULL, PLOT_BYTES, {"page_cache_bytes", "tmpfs_bytes"}},
     {"NUMA misses", "pages placed on another node", PLOT_RATE, {"numa_misses_per_second"}, true},
     {"Reclaim stalls", NULL, PLOT_RATE, {"reclaim_stalls_per_second"}, true},
-    {"Pressure", "time stalled", PLOT_SHARE, {"memory_pressure_ratio", "io_pressure_ratio"}, true},
-    {"Run delay", "time that threads waited to run, per CPU", PLOT_SHARE, {"run_delay_ratio"}},
+    {"Pressure",
+     "time stalled",
+     PLOT_SHARE,
+     {"cpu_pressure_ratio", "memory_pressure_ratio", "io_pressure_ratio"},
+     true},
+    {"Run delay", "time waiting for a CPU", PLOT_SHARE, {"run_delay_ratio"}, .shows_job_delay = true},
     {"CPU steal", NULL, PLOT_SHARE, {"cpu_steal_ratio"}, true},
     {"CPU clock", "mean", PLOT_HERTZ, {"cpu_clock_hertz"}},
     {"Network loss",
@@ -27,11 +32,37 @@ static const struct panel {
      {"tcp_stalls_per_second", "nic_losses_per_second", "rdma_errors_per_second"}},
 };
 
+/* The length of the nearest slot with samples, in that direction. */
+static double seconds_beside(const struct course *course, size_t place, int direction)
+{
+    for (int i = (int)place + direction; i >= 0 && i < SLOT_COUNT; i += direction)
+        if (course->slots[i].samples > 0)
+            return course->slots[i].to - course->slots[i].from;
+    return ABSENT;
+}
+
+/* A restarted daemon's first window reaches back over the time that it was down, of which it saw nothing. */
+static double start_of(const struct course *course, size_t place)
+{
+    const struct slot *slot = &course->slots[place];
+    double usual = value_max_known(seconds_beside(course, place, -1), seconds_beside(course, place, 1));
+    bool spans_outage = slot->to - slot->from > OUTAGE_FACTOR * value_max(usual, course->slot_seconds);
+    return spans_outage ? slot->to - course->slot_seconds : slot->from;
+}
+
 static void fill(struct line *line, const struct course *course, const double values[SLOT_COUNT])
 {
     for (size_t i = 0; i < SLOT_COUNT; i++)
         if (course->slots[i].samples > 0)
-            line_add(line, course->slots[i].from, course->slots[i].to, values[i]);
+            line_add(line, start_of(course, i), course->slots[i].to, values[i]);
+}
+
+static bool has_job_delay(const struct course *course)
+{
+    for (size_t i = 0; i < SLOT_COUNT; i++)
+        if (value_known(course->job_delay[i]))
+            return true;
+    return false;
 }
 
 static void write_panel(struct buffer *out, const struct panel *panel, const struct course *course,
@@ -42,11 +73,15 @@ static void write_panel(struct buffer *out, const struct panel *panel, const str
                         .is_stepped = panel->unit == PLOT_SHARE || panel->unit == PLOT_RATE};
     for (size_t i = 0; i < MOST_LINES && panel->gauges[i]; i++) {
         const struct gauge *gauge = gauge_named(panel->gauges[i]);
-        fill(plot_add_line(&plot, panel->gauges[1] ? gauge->title : ""), course,
-             course->gauges[gauge - gauges]);
+        fill(plot_add_line(&plot, panel->shows_job_delay ? "mean of all CPUs"
+                                  : panel->gauges[1]     ? gauge->title
+                                                         : ""),
+             course, course->gauges[gauge - gauges]);
         plot.low_is_bad = gauge->low_is_bad;
         plot.least_top = value_min_known(plot.least_top, gauge->least_scale);
     }
+    if (panel->shows_job_delay && has_job_delay(course))
+        fill(plot_add_line(&plot, "the job's worst thread"), course, course->job_delay);
     plot_put_highest_first(&plot);
     if (!panel->is_optional || plot_highest(&plot) >= NOTABLE_SHARE * plot.least_top)
         plot_write(out, &plot, axis);
@@ -114,7 +149,9 @@ static void write_free_memory(struct buffer *out, const struct course *course, c
 
 void part_course_plots(struct buffer *out, const struct course *course, const struct time_axis *axis)
 {
-    html(out, "<p class=\"note\">These are of the whole node. A line breaks where nothing was measured.");
+    html(
+        out,
+        "<p class=\"note\">The plots below are of the whole node. A line breaks where nothing was measured.");
     if (course_is_thinned(course))
         html(out, " Each point is the worst of up to %s.", SECONDS(course->slot_seconds));
     html(out, "</p>\n");

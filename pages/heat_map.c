@@ -94,7 +94,8 @@ static void write_legend(struct buffer *out)
     html(out, "</p>\n");
 }
 
-/* The quantities in which these nodes are farthest from their peers, in their usual order. */
+/* The quantities in which these nodes are farthest from their peers, the farthest first, for narrow windows.
+ */
 static struct columns choose_columns(const struct peer **peers, size_t count)
 {
     struct columns columns = {0};
@@ -114,8 +115,10 @@ static struct columns choose_columns(const struct peer **peers, size_t count)
         size_t ahead = 0;
         for (size_t i = 0; i < MEASURE_COUNT; i++)
             ahead += interest[i] > interest[measure] || (interest[i] == interest[measure] && i < measure);
-        if (interest[measure] == INFINITY || (value_known(interest[measure]) && ahead < MOST_MEASURES))
-            columns.measures[columns.count++] = measure;
+        if (interest[measure] == INFINITY || (value_known(interest[measure]) && ahead < MOST_MEASURES)) {
+            columns.measures[ahead] = measure;
+            columns.count++;
+        }
     }
     return columns;
 }

@@ -103,13 +103,15 @@ static void write_plots(struct buffer *out, const struct job_report *report, con
 
 static void write_unchecked(struct buffer *out, const struct report *report)
 {
-    char ids[1024] = "";
-    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count)
-        if (coverage->unchecked_reason[0])
-            text_append_item(ids, sizeof ids, "%s%s", coverage->detector->id,
-                             coverage->checked ? " (in part)" : "");
-    if (ids[0])
-        html(out, "<h2>Not checked</h2>\n<p>%s. The text below says why.</p>\n", ids);
+    size_t count = 0;
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count) {
+        if (!coverage->unchecked_reason[0])
+            continue;
+        if (count++ == 0)
+            html(out, "<h2>Not checked</h2>\n");
+        html(out, "<p>%s%s <small>%s</small></p>\n", coverage->detector->id,
+             coverage->checked ? ", in part" : "", coverage->unchecked_reason);
+    }
 }
 
 void page_of_job(struct buffer *out, const struct job_report *report, const struct course *course)

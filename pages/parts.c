@@ -34,7 +34,8 @@ void part_finding_begin(struct buffer *out, const struct finding *finding)
 void part_remedy(struct buffer *out, enum owner owner, const char *remedy)
 {
     if (remedy[0])
-        html(out, "<p><b>Remedy (%s):</b> %s.</p>\n", owner == OWNER_JOB ? "user" : "admin", remedy);
+        html(out, "<p><b>Remedy (%s):</b> %s%s</p>\n", owner == OWNER_JOB ? "user" : "admin", remedy,
+             remedy[strlen(remedy) - 1] == '.' ? "" : ".");
 }
 
 void part_finding_end(struct buffer *out, const struct finding *finding)

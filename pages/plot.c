@@ -106,7 +106,7 @@ static struct frame frame_of(const struct plot *plot, const struct time_axis *ax
     struct frame frame = {.axis = axis};
     double top = value_max_known(plot_highest(plot), plot->least_top);
     for (size_t i = 0; i < ARRAY_LENGTH(units); i++) {
-        if (units[i].of == plot->unit && (!frame.unit_name || top >= 2 * units[i].size)) {
+        if (units[i].of == plot->unit && (!frame.unit_name || top >= units[i].size)) {
             frame.unit = units[i].size;
             frame.unit_name = units[i].name;
         }

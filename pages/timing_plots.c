@@ -13,7 +13,10 @@ static double seconds_in(const struct call_slice *slice)
     return seconds;
 }
 
-/* A call is counted when it ends. So what does not fit into its slice was spent in those before it. */
+/*
+ * A call is counted when it ends. So what does not fit into its slice was spent in those before it, and a
+ * slice with no time in calls, as before the ranks start, tells nothing.
+ */
 static void write_share(struct buffer *out, const struct mpi_report *mpi, const struct time_axis *axis)
 {
     CLEANUP(plot_free)
@@ -26,7 +29,7 @@ static void write_share(struct buffer *out, const struct mpi_report *mpi, const 
         struct reading *reading = &line->readings[i];
         double room = (reading->to - reading->from) * (double)mpi->rank_count;
         seconds += seconds_in(&mpi->slices[i]);
-        reading->value = value_min(value_ratio(seconds, room), 1);
+        reading->value = seconds > 0 ? value_min(value_ratio(seconds, room), 1) : ABSENT;
         seconds = value_max(seconds - room, 0);
     }
     plot_write(out, &plot, axis);

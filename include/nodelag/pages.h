@@ -6,6 +6,7 @@
 #include <nodelag/correlation.h>
 #include <nodelag/job.h>
 #include <nodelag/timeline.h>
+#include <nodelag/workload.h>
 
 /* How a node's quantities went over time. Its size does not grow with the time, and it keeps the worst. */
 struct course;
@@ -13,7 +14,8 @@ struct course *course_new(void);
 void course_release(struct course **course); /* accepts NULL */
 
 /* The first is for a live window that ends at that time. The second is a timeline_visit. */
-void course_add_window(struct course *course, double unix_seconds, const struct window *window);
+void course_add_window(struct course *course, double unix_seconds, const struct window *window,
+                       const struct workload *job);
 void course_add_point(const struct timeline_point *point, const struct sample *sample, void *course);
 
 /* Each appends a whole document. A job's `course` is NULL if its node's samples cannot be had. */

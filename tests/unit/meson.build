@@ -3,7 +3,7 @@ if not cmocka.found()
   subdir_done()
 endif
 
-unit_uses = [cmocka, engine, exporters, importers, top, views]
+unit_uses = [cmocka, engine, exporters, importers, pages, top, views]
 unit_support = static_library('unit_support',
   files('archive.c', 'expect.c', 'faults.c', 'harness.c', 'job.c', 'job_faults.c',
     'kernel_files.c', 'machine.c', 'process_files.c', 'readings.c', 'tree.c', 'watching.c'),
@@ -46,6 +46,7 @@ foreach subject : [
   'mpi_verdict',
   'mpi_watch',
   'network',
+  'pages',
   'properties',
   'rescue',
   'series',

@@ -15,7 +15,7 @@ from .waiting import PATIENCE_SECONDS, wait_for
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
          "--disable-component-update", "--disable-sync", "--disable-extensions", "--remote-debugging-pipe",
-         "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server"]
+         "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--hide-scrollbars"]
 # Chromium takes commands on descriptor 3 and answers on 4.
 WITH_PIPES = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "-"]
 COMPLAINTS = ("Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Network.loadingFailed")
