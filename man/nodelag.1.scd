@@ -65,6 +65,11 @@ as they would be without nodelag, and a failure in nodelag does not end it.
 	and the others become their commands. This is how long that one waits for the
 	other ranks after its own has succeeded. The default is 60s.
 
+*--html* _FILE_
+	Also write a self-contained page to _FILE_, with the verdict and plots over
+	the job's time. %h is the host, as for *--report*. A failure to write it does
+	not change the exit status.
+
 *-v*, *--verbose*
 	Give the full report even for a clean job, with the evidence and why each
 	cause was not checked.
@@ -117,6 +122,10 @@ your latest. Only its owner and root may read it. With [jobs] *archive*, the
 reports that all of an ended job's nodes left there are merged into one verdict,
 and no daemon is needed.
 
+*--html* _FILE_
+	Also write a self-contained page to _FILE_. Its plots come from this node's
+	history. An archived job of several nodes gets the page of *compare*.
+
 *-v*, *--verbose*
 	Show the evidence, and why each cause was not checked.
 
@@ -133,12 +142,17 @@ other thresholds, and *--state-dir* can name a copy from another machine.
 *--csv*
 	Print a row for each sample.
 
+*--html* _FILE_
+	Also write a self-contained page to _FILE_, with plots on one time axis.
+
 *-v*, *--verbose*
 	Show the evidence, and more than 20 findings, jobs or clean-ups.
 
 ## compare
 
 *nodelag compare* [_OPTIONS_] _REPORT_... | _DIR_ | -
+
+*nodelag compare* [_OPTIONS_] *--prometheus* _URL_ [*--job* _ID_]
 
 Names the nodes that differ from like nodes, worst first, by their findings,
 measured quantities, settings and time in MPI. It reads the JSON of *check* and
@@ -148,6 +162,24 @@ skipped. It exits as *check* does, and a node that stands out counts as a risk.
 
 *--expect* _HOSTS_
 	List those of these hosts that did not report, such as n[001-512].
+
+*--prometheus* _URL_
+	Ask this server about the nodes that it scrapes or that push to it, instead of
+	reading reports. A login and password come from ~/.netrc, or the file that
+	*NETRC* names, and a site's own CA from the file that *CURL_CA_BUNDLE* names.
+
+*--job* _ID_
+	Ask it only about the nodes and the time of this job's latest run.
+
+*--since* _TIME_, *--until* _TIME_
+	The time to ask about, written as for *history*. By default it is the last 5
+	minutes, and a job is looked for in the last 30 days.
+
+*--timeout* _TIME_
+	How long to wait for each of the server's answers. The default is 30s.
+
+*--html* _FILE_
+	Also write a self-contained page to _FILE_, with a heat map of the nodes.
 
 *-v*, *--verbose*
 	Show every node that stands out, and whole lists of hosts.
@@ -172,6 +204,9 @@ of the jobs are used.
 
 *--threshold* _RATIO_
 	A run is slow beyond this many times the median. The default is 1.5.
+
+*--html* _FILE_
+	Also write a self-contained page to _FILE_, with strip plots of the runs.
 
 *-v*, *--verbose*
 	Show every group and host, and the candidates that do not follow slowness.

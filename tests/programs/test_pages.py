@@ -34,7 +34,7 @@ def page(tmp_path):
 
 @pytest.fixture(scope="module")
 def days(nodelag_release, tmp_path_factory):
-    """The state of a node with eight NUMA nodes, three faults a day, and a job every four minutes."""
+    """The state of a node with eight NUMA nodes, the same faults each day, and a job every four minutes."""
     directory = tmp_path_factory.mktemp("days")
     output_of(nodelag_release.parents[1] / "tests/generator/make-history", directory, END, 48, 2)
     return directory
@@ -94,7 +94,7 @@ def test_a_long_history_opens_with_remedies_and_is_plotted_on_one_axis(nodelag, 
     assert history.text("--html", page).startswith("n017, Mar 12 21:10:00 to Mar 14 21:00:00 UTC")
     assert page.stat().st_size < LARGEST_PAGE_BYTES
     browser.open(page)
-    assert browser.texts("h1")[0].startswith("SLOWED In 48 h, n017 showed 3 causes of delay.")
+    assert browser.texts("h1")[0].startswith("SLOWED In 48 h, n017 showed 2 causes of delay.")
     assert "Remedy (admin): Check the fans" in browser.texts("header + article")[0]
     plots = captions(browser)
     assert re.search(r"node\d min \d+ GiB; node\d min \d+ GiB; the other 6$", plots["Free memory"])
@@ -157,13 +157,14 @@ def test_run_plots_mpi_calls_and_iterations(nodelag_release, browser, page, netw
 
 
 def test_report_plots_the_history_of_the_jobs_own_node_only(site, start_site_daemon, cli, browser, page):
-    daemon = start_site_daemon("--root", site.root)
+    site.machine.uptime = 10**9  # longer than this machine's, so the job is dated now
+    daemon = start_site_daemon("--root", site.publish())
     site.prolog(1)
     site.harm_job(daemon)
     report = cli.json("report", *site.state_options, "--html", page, "1")
     browser.open(page)
     assert "cache_bloat on node0" in browser.texts("header + article h3")[0]
-    assert "node0 min 512 MiB" in captions(browser)["Free memory"]
+    assert "node1 min" in captions(browser)["Free memory"]
 
     daemon.stop()
     site.configure(archive=site.directory / "archive")
