@@ -2,6 +2,7 @@
 #include "page_files.h"
 
 #include "command.h"
+#include "timeline_events.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <nodelag/clean_log.h>
@@ -11,6 +12,7 @@
 #include <unistd.h>
 
 #define SLACK_SECONDS 1 /* a job's start is known in whole seconds */
+#define MOST_CLEANUPS 100
 
 static int save(const char *path, const struct buffer *page)
 {
@@ -23,10 +25,26 @@ static int save(const char *path, const struct buffer *page)
                       : 0;
 }
 
-static int save_job_page(const char *path, const struct job_report *report, const struct course *course)
+static double end_of(const struct job *job)
 {
+    return job->started_unix_seconds + job->seconds + SLACK_SECONDS;
+}
+
+/* A report lacks the clean-ups that an administrator asked for, and under `run` all of them. */
+static int save_job_page(const char *path, const struct job_report *report, const struct course *course,
+                         const struct cleanups *nodes)
+{
+    CLEANUP(cleanups_free) struct cleanups all = {0};
+    cleanups_copy(&all, &report->cleanups);
+    FOR_EACH_CLEANUP(cleanup, nodes)
+        if (cleanup->started_unix_seconds >= report->job.started_unix_seconds &&
+            cleanup->started_unix_seconds <= end_of(&report->job) && !cleanups_find(&all, cleanup))
+            cleanups_put(&all, cleanup, MOST_CLEANUPS);
+    struct job_report borrowed = *report;
+    borrowed.cleanups = all;
+
     CLEANUP(buffer_free) struct buffer page = {0};
-    page_of_job(&page, report, course);
+    page_of_job(&page, &borrowed, course);
     return save(path, &page);
 }
 
@@ -34,18 +52,18 @@ int save_report_page(const char *path, const struct job_report *report, const st
 {
     if (!path)
         return 0;
-    double from = report->job.started_unix_seconds, to = from + report->job.seconds + SLACK_SECONDS;
-    if (!isfinite(to))
-        return save_job_page(path, report, NULL);
     CLEANUP(course_release) struct course *course = course_new();
-    CLEANUP(timeline_free) struct timeline timeline;
-    timeline_replay_visiting(&timeline, config, from, to, course_add_point, course);
+    CLEANUP(timeline_free) struct timeline timeline = {0};
+    if (isfinite(end_of(&report->job)))
+        timeline_replay_visiting(&timeline, config, report->job.started_unix_seconds, end_of(&report->job),
+                                 course_add_point, course);
     /* A report from the archive may be another node's, and a login node has a history of its own. */
-    bool is_its_history = timeline.point_count > 0 && text_equal(timeline.host, report->report.host);
-    return save_job_page(path, report, is_its_history ? course : NULL);
+    if (timeline.point_count == 0 || !text_equal(timeline.host, report->report.host))
+        return save_job_page(path, report, NULL, &(struct cleanups){0});
+    timeline_add_events(&timeline, config);
+    return save_job_page(path, report, course, &timeline.cleanups);
 }
 
-/* The watcher hears of no clean-up, so they come from the cleaner's log. */
 int save_run_page(const char *path, const struct job_report *report, const struct course *course,
                   const struct config *config)
 {
@@ -55,14 +73,7 @@ int save_run_page(const char *path, const struct job_report *report, const struc
     int folder = files_open_folder(config->values[CONFIG_STATE_DIR].text, CLEAN_FOLDER, 0);
     CLEANUP(clean_log_free) struct clean_log log = {0};
     clean_log_read(folder, &log);
-    CLEANUP(cleanups_free) struct cleanups during = {0};
-    double from = report->job.started_unix_seconds, to = from + report->job.seconds + SLACK_SECONDS;
-    FOR_EACH_CLEANUP(cleanup, &log.cleanups)
-        if (cleanup->started_unix_seconds >= from && cleanup->started_unix_seconds <= to)
-            cleanups_put(&during, cleanup, CLEAN_LOG_LENGTH);
-    struct job_report borrowed = *report;
-    borrowed.cleanups = during;
-    return save_job_page(path, &borrowed, course);
+    return save_job_page(path, report, course, &log.cleanups);
 }
 
 int save_history_page(const char *path, const struct timeline *timeline, const struct course *course,

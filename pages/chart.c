@@ -47,7 +47,7 @@ void chart_add_finding(struct chart *chart, const struct finding *finding, doubl
 
 void chart_add_job(struct chart *chart, bool was_slowed, double from, double to)
 {
-    text_copy(chart->jobs.label, sizeof chart->jobs.label, "Jobs (thick where slowed)");
+    text_copy(chart->jobs.label, sizeof chart->jobs.label, "Jobs (thick if they ended slowed)");
     paint(chart, &chart->jobs, was_slowed ? TONE_HARM : TONE_PLAIN, from, to);
 }
 

@@ -11,7 +11,7 @@ from mpi_programs import Builder, launcher
 from .support.browser import chromium
 from .support.command import EXIT_TROUBLE, Command, execute, output_of
 from .support.comparing import stream
-from .support.history import History, let_pass
+from .support.history import History, let_pass, stored_events
 from .support.jobs import busy_job, cpus, hog, shell_named, wrapper
 from .support.machine import GIB, NumaNode
 from .support.waiting import background
@@ -156,15 +156,29 @@ def test_run_plots_mpi_calls_and_iterations(nodelag_release, browser, page, netw
     assert browser.texts("dt") == ["MPI", "Iterations"] and "2 ranks spent" in browser.texts("dd")[0]
 
 
+def test_run_marks_a_clean_up_that_came_while_it_watched(site, cli, browser, page):
+    site.machine.fill_with_cache()
+    site.publish()
+    output_of(*wrapper(cli, *site.state_options, "--html", page), *site.clean_argv("--force"))
+    browser.open(page)
+    assert len(browser.texts(".lanes .cleanup")) == len(browser.texts("#shading .rule")) == 1
+    assert browser.texts("dd")[0].startswith("On request, drop_caches 1 freed")
+
+
 def test_report_plots_the_history_of_the_jobs_own_node_only(site, start_site_daemon, cli, browser, page):
     site.machine.uptime = 10**9  # longer than this machine's, so the job is dated now
     daemon = start_site_daemon("--root", site.publish())
     site.prolog(1)
+    site.run_job(daemon)
+    site.machine.advance(600)  # however slow this test is, it ends within the job's time
     site.harm_job(daemon)
+    site.clean("--force")
+    daemon.wait_for(lambda: any(event["kind"] == "cleanup" for event in stored_events(site.state_dir)),
+                    "the clean-up's event")
     report = cli.json("report", *site.state_options, "--html", page, "1")
     browser.open(page)
     assert "cache_bloat on node0" in browser.texts("header + article h3")[0]
-    assert "node1 min" in captions(browser)["Free memory"]
+    assert "node0 min 512 MiB" in captions(browser)["Free memory"] and browser.texts(".lanes .cleanup")
 
     daemon.stop()
     site.configure(archive=site.directory / "archive")
