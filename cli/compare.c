@@ -2,8 +2,8 @@
 #include "command.h"
 
 #include "gather.h"
-#include "query_call.h"
 #include "page_files.h"
+#include "query_call.h"
 #include <errno.h>
 #include <limits.h>
 #include <nodelag/comparison_output.h>

@@ -11,25 +11,25 @@
 
 static const struct panel {
     const char *title, *remark;
-    enum plot_unit unit;
     const char *gauges[MOST_LINES];
+    enum plot_unit unit;
     bool is_optional, shows_job_delay;
 } panels[] = {
-    {"Memory held by files", NULL, PLOT_BYTES, {"page_cache_bytes", "tmpfs_bytes"}},
-    {"NUMA misses", "pages placed on another node", PLOT_RATE, {"numa_misses_per_second"}, true},
-    {"Reclaim stalls", NULL, PLOT_RATE, {"reclaim_stalls_per_second"}, true},
+    {"Memory held by files", NULL, {"page_cache_bytes", "tmpfs_bytes"}, PLOT_BYTES},
+    {"NUMA misses", "pages placed on another node", {"numa_misses_per_second"}, PLOT_RATE, true},
+    {"Reclaim stalls", NULL, {"reclaim_stalls_per_second"}, PLOT_RATE, true},
     {"Pressure",
      "time stalled",
-     PLOT_SHARE,
      {"cpu_pressure_ratio", "memory_pressure_ratio", "io_pressure_ratio"},
+     PLOT_SHARE,
      true},
-    {"Run delay", "time waiting for a CPU", PLOT_SHARE, {"run_delay_ratio"}, .shows_job_delay = true},
-    {"CPU steal", NULL, PLOT_SHARE, {"cpu_steal_ratio"}, true},
-    {"CPU clock", "mean", PLOT_HERTZ, {"cpu_clock_hertz"}},
+    {"Run delay", "time waiting for a CPU", {"run_delay_ratio"}, PLOT_SHARE, .shows_job_delay = true},
+    {"CPU steal", NULL, {"cpu_steal_ratio"}, PLOT_SHARE, true},
+    {"CPU clock", "mean", {"cpu_clock_hertz"}, PLOT_HERTZ},
     {"Network loss",
      NULL,
-     PLOT_RATE,
-     {"tcp_stalls_per_second", "nic_losses_per_second", "rdma_errors_per_second"}},
+     {"tcp_stalls_per_second", "nic_losses_per_second", "rdma_errors_per_second"},
+     PLOT_RATE},
 };
 
 /* The length of the nearest slot with samples, in that direction. */

@@ -17,7 +17,8 @@ def main(template: Path, style: Path, output: Path) -> None:
     digest = base64.b64encode(hashlib.sha256(css.encode()).digest()).decode()
     page = template.read_text(encoding="utf-8").replace("{{style_hash}}", digest).replace("{{style}}", css)
     data = page.encode() + b"\0"
-    lines = (", ".join(map(str, data[at:at + BYTES_IN_A_LINE])) for at in range(0, len(data), BYTES_IN_A_LINE))
+    starts = range(0, len(data), BYTES_IN_A_LINE)
+    lines = (", ".join(map(str, data[at:at + BYTES_IN_A_LINE])) for at in starts)
     output.write_text("const unsigned char page_template[] = {\n" + ",\n".join(lines) + "};\n")
 
 

@@ -280,7 +280,7 @@ static void write_map(struct buffer *out, const struct comparison *comparison, s
 
 static void write_maps(struct buffer *out, const struct comparison *comparison)
 {
-    size_t in_a_cell = (comparison->peer_count + MOST_CELLS - 1) / MOST_CELLS;
+    size_t in_a_cell = 1 + (comparison->peer_count - 1) / MOST_CELLS;
     html(out, "<h2>All nodes</h2>\n<p class=\"note\">");
     if (in_a_cell > 1)
         html(out, "A cell is the worst of %zu nodes", in_a_cell);

@@ -13,10 +13,10 @@ struct course;
 struct course *course_new(void);
 void course_release(struct course **course); /* accepts NULL */
 
-/* The first is for a live window that ends at that time. The second is a timeline_visit. */
+/* The first is for a live window that ends at that time. The second is a timeline_visit on a course. */
 void course_add_window(struct course *course, double unix_seconds, const struct window *window,
                        const struct workload *job);
-void course_add_point(const struct timeline_point *point, const struct sample *sample, void *course);
+void course_add_point(const struct timeline_point *point, const struct sample *sample, void *context);
 
 /* Each appends a whole document. A job's `course` is NULL if its node's samples cannot be had. */
 void page_of_job(struct buffer *out, const struct job_report *report, const struct course *course);

@@ -99,7 +99,8 @@ def test_a_long_history_opens_with_remedies_and_is_plotted_on_one_axis(nodelag, 
     plots = captions(browser)
     assert re.search(r"node\d min \d+ GiB; node\d min \d+ GiB; the other 6$", plots["Free memory"])
     assert in_plot(browser, "CPU clock", ".y", "it.textContent") == ["0", "1 GHz", "2 GHz", "3 GHz", "4 GHz"]
-    assert {"Run delay", "Network loss"} <= plots.keys() and browser.texts(".axis-title") == ["Time of day (UTC)"]
+    assert {"Run delay", "Network loss"} <= plots.keys()
+    assert browser.texts(".axis-title") == ["Time of day (UTC)"]
     places = browser.each("figure text.x", "[it.textContent, Math.round(it.getBoundingClientRect().x)]")
     assert len({x for label, x in places if label == "Mar 14"}) == 1
     assert browser.texts("#shading .harm-shade") and browser.texts(".lanes .cleanup")

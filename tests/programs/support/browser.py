@@ -18,7 +18,8 @@ FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--d
          "--host-resolver-rules=MAP * ~NOTFOUND", "--no-proxy-server", "--hide-scrollbars"]
 # Chromium takes commands on descriptor 3 and answers on 4.
 WITH_PIPES = ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "-"]
-COMPLAINTS = ("Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled", "Network.loadingFailed")
+COMPLAINTS = ("Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled",
+              "Network.loadingFailed")
 
 
 class Browser:
@@ -61,7 +62,8 @@ class Browser:
 
     def each(self, selector, expression):
         """A JavaScript expression of `it`, for every element that matches."""
-        return self.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map(it => {expression})")
+        elements = f"[...document.querySelectorAll({json.dumps(selector)})]"
+        return self.evaluate(f"{elements}.map(it => {expression})")
 
     def texts(self, selector):
         return [" ".join(text.split()) for text in self.each(selector, "it.textContent")]
@@ -99,7 +101,8 @@ def chromium(directory):
     argv = ["unshare", "--net", program, "--no-sandbox"] if os.geteuid() == 0 else [program]
     with open(directory / "log", "w") as log, subprocess.Popen(
             [*WITH_PIPES, *argv, *FLAGS, f"--user-data-dir={directory}/profile"], stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE, stderr=log, env={"PATH": os.environ["PATH"], "HOME": directory}) as process:
+            stdout=subprocess.PIPE, stderr=log,
+            env={"PATH": os.environ["PATH"], "HOME": directory}) as process:
         try:
             yield Browser(process)
         finally:
