@@ -280,7 +280,9 @@ static void write_map(struct buffer *out, const struct comparison *comparison, s
 
 static void write_maps(struct buffer *out, const struct comparison *comparison)
 {
-    size_t in_a_cell = 1 + (comparison->peer_count - 1) / MOST_CELLS;
+    size_t in_a_cell = 1;
+    while (in_a_cell * MOST_CELLS < comparison->peer_count)
+        in_a_cell++;
     html(out, "<h2>All nodes</h2>\n<p class=\"note\">");
     if (in_a_cell > 1)
         html(out, "A cell is the worst of %zu nodes", in_a_cell);
