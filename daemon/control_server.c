@@ -139,7 +139,7 @@ static int on_connection(sd_event_source *source, int listener, uint32_t events,
     struct client *client = free_slot(server);
     *client = (struct client){.server = server, .fd = fd, .uid = peer.uid, .arrival = server->arrivals++};
     if (sd_event_add_io(server->event, &client->source, fd, EPOLLIN, on_client, client) >= 0)
-        fd = -1;
+        fd = -1; /* NOLINT(clang-analyzer-deadcode.DeadStores): the cleanup reads it */
     return 0;
 }
 
