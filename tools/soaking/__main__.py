@@ -77,7 +77,7 @@ def main() -> int:
     try:
         faults = soak(arguments.ticks, arguments.inside)
     except (SoakError, OSError) as error:
-        faults = [str(error), *(log.read_text()[-8000:] for log in arguments.inside.glob("*.log"))]
+        faults = [str(error), *(log.read_text()[-4000:] for log in arguments.inside.glob("*.log"))]
     print("\n".join(["FAILED", *faults]) if faults else "Flat, and the sanitizers were silent.")
     return bool(faults)
 

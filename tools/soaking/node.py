@@ -110,10 +110,12 @@ class Node:
         self.clock.skip(seconds)
         self.daemon.wait_for(self.clock.has_arrived, "time to pass")
 
-    def get(self, path: str) -> str:
+    def get(self, path: str, may_be_absent: bool = False) -> str:
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=PATIENCE_SECONDS)
         connection.request("GET", path, headers={"Connection": "close"})
         with connection.getresponse() as response:
+            if response.status == 404 and may_be_absent:
+                return ""
             if response.status != 200:
                 raise SoakError(f"{path} gave {response.status}")
             return response.read().decode()

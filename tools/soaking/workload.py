@@ -13,6 +13,7 @@ INTERVAL_SECONDS = 5
 # Everything recurs within this many turns, so that any stretch of that length is like any other.
 CYCLE = 20
 MARKS_OF_A_JOB = 3
+LONGEST_UNSEEN_TICKS = 17
 SETTINGS = ("hold_samples = 2", "hold_samples = 3\n[finding.cpu_steal]\nenabled = no")
 
 
@@ -37,12 +38,19 @@ class Workload:
         self.processes[job] = subprocess.Popen([*own_network, "sleep", "infinity"])
         cgroups.enter(self.top_cgroup, job, self.processes[job].pid)
 
+    def is_running(self, job: int) -> bool:
+        report = self.node.get(f"/v1/jobs/{job}", may_be_absent=True)
+        return bool(report and json.loads(report)["job"]["running"])
+
     def end_job(self, job: int) -> None:
+        # By the fast clock every process is old, and one that was met before its move is looked at late.
+        if not self.is_running(job):
+            self.node.pass_time(LONGEST_UNSEEN_TICKS * INTERVAL_SECONDS)
+            if not self.is_running(job):
+                raise SoakError(f"job {job} is not taken to be running")
         for step in range(MARKS_OF_A_JOB):
             self.node.ask("mark", job=str(job), label=f"step {job}.{step}")
             self.done["marks"] += 1
-        if not json.loads(self.node.get(f"/v1/jobs/{job}"))["job"]["running"]:
-            raise SoakError(f"job {job} was taken to have ended")
         process = self.processes.pop(job)
         process.kill()
         process.wait()
