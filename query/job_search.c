@@ -7,6 +7,9 @@
 #include <nodelag/moment.h>
 #include <nodelag/value.h>
 
+/* The server holds a point for each step and node, and by default allows a query 50 million. */
+#define STEPS 500
+
 /* These take a month down to the job, give or take a 500th of its length or a twentieth of a second. */
 #define PASSES 3
 
@@ -38,7 +41,7 @@ static int report_absence(const struct search *search)
 static int narrow(struct search *search)
 {
     struct span *span = &search->span;
-    double step = promql_step(span->to - span->from);
+    double step = promql_step(span->to - span->from, STEPS);
     double steps = value_max(ceil((span->to - span->from) / step), 1);
     CLEANUP(buffer_free) struct buffer expression = {0};
     buffer_printf(&expression, "count(count_over_time(nodelag_job_info{%s}[%s]))", search->matcher.data,

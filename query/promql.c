@@ -6,8 +6,6 @@
 #include <nodelag/value.h>
 #include <string.h>
 
-/* The server holds a point for each step and node, and by default allows a query 50 million. */
-#define MOST_STEPS 500
 #define LEAST_STEP_MS 50
 
 #define SPECIAL_IN_REGEX "\\.+*?()|[]{}^$"
@@ -67,7 +65,7 @@ struct promql_duration promql_duration(double seconds)
     return duration;
 }
 
-double promql_step(double seconds)
+double promql_step(double seconds, int most_steps)
 {
-    return value_max(ceil(seconds * 1000 / MOST_STEPS), LEAST_STEP_MS) / 1000;
+    return value_max(ceil(seconds * 1000 / most_steps), LEAST_STEP_MS) / 1000;
 }

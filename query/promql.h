@@ -21,5 +21,5 @@ struct promql_duration {
 };
 struct promql_duration promql_duration(double seconds);
 
-/* A step of whole milliseconds that cuts `seconds` into a few hundred parts at most. */
-double promql_step(double seconds);
+/* A step of whole milliseconds that cuts `seconds` into so many parts at most. */
+double promql_step(double seconds, int most_steps);

@@ -14,6 +14,9 @@
 /* A node that has been silent for longer is taken to have left the cluster. */
 #define REMEMBERED_SECONDS 86400
 
+/* timestamp() in a subquery is slow. Only a node that came or went in the span would gain by more steps. */
+#define PRESENCE_STEPS 60
+
 /* `keys` tell a node's series apart. The max counts a node once that is, say, both scraped and pushed. */
 #define OVER_SPAN(function, metric, match, keys) \
     "max by (instance, " keys ") (" function "(nodelag_" metric "{$nodes, " match "}[$span]))"
@@ -124,7 +127,7 @@ static int ask(const struct asking *asking, const char *pattern, json_object **r
                   (const struct promql_variable[]){
                       {"$nodes", asking->nodes},
                       {"$span", promql_duration(seconds_of(asking)).text},
-                      {"$step", promql_duration(promql_step(seconds_of(asking))).text},
+                      {"$step", promql_duration(promql_step(seconds_of(asking), PRESENCE_STEPS)).text},
                       {0},
                   });
     return server_query(asking->server, expression.data, asking->span.to, result);
@@ -215,7 +218,7 @@ static int measure_presence(const struct asking *asking)
     FOR_EACH_ANSWER(series, node, asking, lasts)
         node->seen.to = series_value(series);
 
-    double whole = seconds_of(asking), step = promql_step(whole);
+    double whole = seconds_of(asking), step = promql_step(whole, PRESENCE_STEPS);
     FOR_EACH_SURVEYED(node, asking->survey) {
         double between = node->seen.to - node->seen.from, interval = value_ratio(between, node->samples - 1);
         node->seconds = interval > 0
