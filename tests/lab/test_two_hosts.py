@@ -36,7 +36,9 @@ def on_host(stage, host):
 
 
 def start_on(stage, host, *argv):
-    return stage.start("exec " + shlex.join(map(str, [*on_host(stage, host), *argv])))
+    """Off the first host's CPU, where it would be a stray process too."""
+    command = ["taskset", "-c", stage.job.rank_cpus[1], *on_host(stage, host), *argv]
+    return stage.start("exec " + shlex.join(map(str, command)))
 
 
 def own_files(folder, host):

@@ -116,11 +116,11 @@ def test_the_odd_one_among_100_daemons_takes_as_many_queries_as_among_10(stage, 
     for size in (10, 100):
         for number in range(len(nodes), size):
             node = stage.node(f"n{number:03}", release, cpus=128 if number == 2 else 2)
-            # The tapped nodes have as many samples in a request as by default, five times as fast.
-            node.settings = f"interval = {'400ms' if number in taps else '2s'}\n"
-            node.add_target("central", "remote-write", prometheus.url, interval="3s")
+            # The tapped nodes have as many samples in a request as by default, ten times as fast.
+            node.settings = f"interval = {'500ms' if number in taps else '2s'}\n"
+            node.add_target("central", "remote-write", prometheus.url, interval="2s")
             if number in taps:
-                node.add_target("tap", "remote-write", taps[number].url, interval="3s")
+                node.add_target("tap", "remote-write", taps[number].url, interval="1500ms")
             node.machine.nodes[0].anon += number << 24
             node.machine.start_process(100, job=4711)
             if number == 7:
@@ -132,7 +132,7 @@ def test_the_odd_one_among_100_daemons_takes_as_many_queries_as_among_10(stage, 
             earlier, began = queries_answered(prometheus), time.monotonic()
             result = asker.compare(prometheus.url, *options)
             counts[size, options] = queries_answered(prometheus) - earlier
-            print(f"{size} nodes {options}: {counts[size, options]} queries, {time.monotonic() - began:.2f} s")
+            print(f"{size} {options}: {counts[size, options]} queries, {time.monotonic() - began:.2f} s")
             assert (result["hosts"], named(result), reasons(result)["n007"]) == (size, ["n007"], ["thp"])
     assert all(counts[100, options] == counts[10, options] > 0 for _, options in counts)
 
