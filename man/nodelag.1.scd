@@ -65,6 +65,11 @@ as they would be without nodelag, and a failure in nodelag does not end it.
 	and the others become their commands. This is how long that one waits for the
 	other ranks after its own has succeeded. The default is 60s.
 
+*--html* _FILE_
+	Also write a self-contained page to _FILE_, with the verdict and plots over
+	the job's time. %h is the host, as for *--report*. A failure to write it does
+	not change the exit status.
+
 *-v*, *--verbose*
 	Give the full report even for a clean job, with the evidence and why each
 	cause was not checked.
@@ -117,6 +122,10 @@ your latest. Only its owner and root may read it. With [jobs] *archive*, the
 reports that all of an ended job's nodes left there are merged into one verdict,
 and no daemon is needed.
 
+*--html* _FILE_
+	Also write a self-contained page to _FILE_. Its plots come from this node's
+	history. An archived job of several nodes gets the page of *compare*.
+
 *-v*, *--verbose*
 	Show the evidence, and why each cause was not checked.
 
@@ -132,6 +141,9 @@ other thresholds, and *--state-dir* can name a copy from another machine.
 
 *--csv*
 	Print a row for each sample.
+
+*--html* _FILE_
+	Also write a self-contained page to _FILE_, with plots on one time axis.
 
 *-v*, *--verbose*
 	Show the evidence, and more than 20 findings, jobs or clean-ups.
@@ -166,6 +178,9 @@ skipped. It exits as *check* does, and a node that stands out counts as a risk.
 *--timeout* _TIME_
 	How long to wait for each of the server's answers. The default is 30s.
 
+*--html* _FILE_
+	Also write a self-contained page to _FILE_, with a heat map of the nodes.
+
 *-v*, *--verbose*
 	Show every node that stands out, and whole lists of hosts.
 
@@ -189,6 +204,9 @@ of the jobs are used.
 
 *--threshold* _RATIO_
 	A run is slow beyond this many times the median. The default is 1.5.
+
+*--html* _FILE_
+	Also write a self-contained page to _FILE_, with strip plots of the runs.
 
 *-v*, *--verbose*
 	Show every group and host, and the candidates that do not follow slowness.
