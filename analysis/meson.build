@@ -1,5 +1,6 @@
-analysis_uses = [core]
-# Without errno sqrt() is one instruction, so the daemon needs no libm. Programs that compare add it.
+analysis_uses = get_option('optimization') in ['0', 'plain'] ? [core, libm] : [core]
+# Without errno an optimised sqrt() is one instruction, so the daemon needs no libm.
+# Programs that compare add it.
 analysis_library = static_library('analysis',
   files(
     'comparison.c', 'correlation.c', 'factors.c', 'iterations.c', 'mpi_verdict.c', 'observations.c',
