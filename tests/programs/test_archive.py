@@ -24,8 +24,8 @@ def archive(site):
 
 def report_as(site, uid, *arguments):
     """From a login node, which has no daemon."""
-    return execute(site.programs.nodelag, "report", "--config", site.config_path, "--state-dir", "/nonexistent",
-                   *arguments, **as_user(uid))
+    return execute(site.programs.nodelag, "report", "--config", site.config_path,
+                   "--state-dir", "/nonexistent", *arguments, **as_user(uid))
 
 
 def helpers(site):
@@ -71,7 +71,8 @@ def test_the_nodes_reports_merge_into_one_verdict(site, archive):
     result = report_as(site, 0, "--json", "7")
     merged = json.loads(result.stdout)
     assert result.returncode == 0 and "n00003.json, line 1: the report is cut short" in result.stderr
-    assert (merged["verdict"], merged["host"], merged["job"]["covered"]) == ("slowed", "n00001", "3 of 4 nodes")
+    assert (merged["verdict"], merged["host"], merged["job"]["covered"]) == (
+        "slowed", "n00001", "3 of 4 nodes")
     assert [(found["id"], found["host"]) for found in merged["findings"]] == [
         ("swapping", "n00001"), ("tmpfs_leftover", "n00000")]
     text = report_as(site, 0, "7").stdout
@@ -115,7 +116,8 @@ def test_a_dead_file_server_holds_up_no_hook_and_its_helper_ends(site, archive, 
     site.prolog(1)
     with open("/dev/fuse", "r+b", buffering=0) as server:
         options = f"fd={server.fileno()},rootmode=40000,user_id=0,group_id=0,allow_other"
-        result = execute("unshare", "--mount", "sh", "-ec", f'mount -ic -t fuse -o {options} dead "$0"; exec "$@"',
+        result = execute("unshare", "--mount", "sh", "-ec",
+                         f'mount -ic -t fuse -o {options} dead "$0"; exec "$@"',
                          archive, *site.hook_argv("epilog"), env=slurm_job(1), pass_fds=[server.fileno()])
         assert (result.returncode, result.stderr) == (0, "")
         wait_for(lambda: helpers(site), "the helper, which the hook did not wait for")

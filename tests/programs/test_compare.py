@@ -60,7 +60,8 @@ def test_a_fault_on_all_nodes_is_told_from_a_fault_on_one(cli):
     add_finding(reports[4], finding("swapping"))
     result = compare(cli, reports)
     assert reasons(result) == {"n005": ["swapping"]}
-    assert [(common["id"], common["hosts"]) for common in result["common"]] == [("slow_clocksource", "n[001-008]")]
+    assert [(common["id"], common["hosts"]) for common in result["common"]] == [
+        ("slow_clocksource", "n[001-008]")]
     assert "On all nodes" in compare_text(cli, reports)
 
 
@@ -69,7 +70,8 @@ def test_a_fault_of_one_kind_of_hardware_is_that_kinds(cli):
     for report in reports[20:]:
         add_finding(report, finding("pcie_link_degraded", "risk"))
     result = compare(cli, reports)
-    assert (result["verdict"], result["outliers"], result["common"][0]["hosts"]) == ("at_risk", [], "n[021-025]")
+    assert (result["verdict"], result["outliers"], result["common"][0]["hosts"]) == (
+        "at_risk", [], "n[021-025]")
 
 
 def test_a_users_own_fault_is_no_reason_to_avoid_the_node(cli):
@@ -122,7 +124,8 @@ def test_more_memory_is_no_fault_and_many_with_less_are_another_kind(cli):
     for report in reports[30:]:
         report["hardware"]["memory_bytes"] //= 2
     result = compare(cli, reports)
-    assert (result["outliers"], [kind["hosts"] for kind in result["kinds"]]) == ([], ["n[001-030]", "n[031-040]"])
+    assert (result["outliers"], [kind["hosts"] for kind in result["kinds"]]) == (
+        [], ["n[001-030]", "n[031-040]"])
 
 
 def test_a_roll_out_half_way_divides_the_nodes_and_accuses_none(cli):
@@ -130,8 +133,8 @@ def test_a_roll_out_half_way_divides_the_nodes_and_accuses_none(cli):
     for report in reports[6:]:
         report["settings"]["kernel"] = "6.12"
     result = compare(cli, reports)
-    assert (result["outliers"], [(split["value"], split["hosts"]) for split in result["divided_settings"]]) == (
-        [], [("5.14.0-427", "n[001-006]"), ("6.12", "n[007-010]")])
+    splits = [(split["value"], split["hosts"]) for split in result["divided_settings"]]
+    assert (result["outliers"], splits) == ([], [("5.14.0-427", "n[001-006]"), ("6.12", "n[007-010]")])
 
 
 def test_a_node_of_its_own_kind_is_said_to_have_no_peer(cli):
@@ -165,7 +168,8 @@ def test_with_a_finding_on_it_the_program_is_not_blamed(cli):
     assert "divides" not in json.dumps(result)
 
 
-@pytest.mark.parametrize("shares", [[0.3, 0.33, 0.28, 0.31], [0.95, 0.1, 0.11, 0.09], [0.1, 0.2, 0.3, 0.4, 0.5]],
+@pytest.mark.parametrize("shares",
+                         [[0.3, 0.33, 0.28, 0.31], [0.95, 0.1, 0.11, 0.09], [0.1, 0.2, 0.3, 0.4, 0.5]],
                          ids=["balanced", "a master that waits", "a pipeline"])
 def test_nobody_is_waited_for(cli, shares):
     assert compare(cli, with_mpi(alike(len(shares)), shares))["outliers"] == []

@@ -20,8 +20,8 @@ def test_a_steady_tick_allocates_nothing(nodelag_release, nodelagd_release, netw
     clock, allocations = FastClock(tmp_path / "dial"), shared_counts(tmp_path / "count", 1)
     job = f"(exec -a 'slurmstepd: [1.0]' {shell_named(tmp_path, 'slurmstepd')} -c 'sleep 1d; :') &"
     preloads = preloading(nodelagd_release.parents[1], "count_allocations", "fast_clock")
-    argv = [*OWN_PIDS, "bash", "-c", f'{job * has_job} LD_PRELOAD={preloads} exec "$@"', "-", nodelagd_release,
-            "--config", os.devnull, "--state-dir", tmp_path]
+    argv = [*OWN_PIDS, "bash", "-c", f'{job * has_job} LD_PRELOAD={preloads} exec "$@"', "-",
+            nodelagd_release, "--config", os.devnull, "--state-dir", tmp_path]
 
     def records():
         return [path.stat().st_mtime_ns for path in (tmp_path / "jobs").iterdir()]
@@ -34,19 +34,21 @@ def test_a_steady_tick_allocates_nothing(nodelag_release, nodelagd_release, netw
         return allocations[0] != before[0], records() != before[1]
 
     with session(argv, env=clock.env | {"ALLOCATIONS_FILE": str(tmp_path / "count")}):
-        wait_for(lambda: len(list(tmp_path.glob("jobs/[!.]*"))) == has_job and list(tmp_path.glob("samples/full*")),
-                 "the first sample")
+        wait_for(lambda: len(list(tmp_path.glob("jobs/[!.]*"))) == has_job
+                 and list(tmp_path.glob("samples/full*")), "the first sample")
         assert tick(3 * TICKS_OF_THE_SLOWEST_SOURCE)[0]
         ticks = [tick() for _ in range(TICKS_OF_THE_SLOWEST_SOURCE + 1)]
-        assert len(Command(nodelag_release).json("history", "--state-dir", tmp_path, "--since", "@0", "--until",
-                                                 "@4000000000")["samples"]) >= 4 * TICKS_OF_THE_SLOWEST_SOURCE
+        history = Command(nodelag_release).json("history", "--state-dir", tmp_path, "--since", "@0",
+                                                "--until", "@4000000000")
+        assert len(history["samples"]) >= 4 * TICKS_OF_THE_SLOWEST_SOURCE
     assert [number for number, (allocated, saved) in enumerate(ticks) if allocated and not saved] == []
     assert sum(saved for _, saved in ticks) in ((5, 6) if has_job else (0,))
 
 
 def allowed(pid):
     """Each different set that its threads have."""
-    return {frozenset(os.sched_getaffinity(int(thread.name))) for thread in Path(f"/proc/{pid}/task").iterdir()}
+    return {frozenset(os.sched_getaffinity(int(thread.name)))
+            for thread in Path(f"/proc/{pid}/task").iterdir()}
 
 
 def test_every_thread_keeps_to_the_housekeeping_cpus_until_told_otherwise(start_daemon):

@@ -33,7 +33,8 @@ class Step:
 
     def start(self, rank, *options, script="exec cat", **variables):
         argv = [*wrapper(self.cli, "--report", self.report, *options), "sh", "-c", f"echo up; {script}"]
-        process = self.stack.enter_context(session(argv, env=self.variables | {"SLURM_PROCID": str(rank)} | variables))
+        env = self.variables | {"SLURM_PROCID": str(rank)} | variables
+        process = self.stack.enter_context(session(argv, env=env))
         assert process.read_line() == "up"
         return process
 
@@ -89,7 +90,8 @@ def test_it_does_not_wait_for_ever_nor_keep_a_failure_from_the_launcher(step, en
         end_own_rank(leader)
         leader.send_signal(signal.SIGTERM)
     result = leader.finish()
-    assert (result.returncode, other.poll(), step.job()["ranks_outlived"]) == (7 * (ending == "failure"), None, True)
+    assert (result.returncode, other.poll(), step.job()["ranks_outlived"]) == (
+        7 * (ending == "failure"), None, True)
     assert ("ran on unwatched" in result.stderr) == (ending != "failure")
 
 
@@ -152,12 +154,14 @@ def test_under_srun_the_node_with_the_hog_speaks_and_compare_names_it(slurm, cli
     script = f"if [ $SLURM_PROCID = 3 ]; then {busy}; else sleep 2; fi; exit 0"
     with slurm.nodes[SECOND_NODE].background(hog(hit, shell_named(tmp_path, "intruder"))):
         result = execute(*slurm.head.enter, "srun", "-N2", "-n4", "--ntasks-per-node=2",
-                         *wrapper(cli, "--report", tmp_path / "out/%h.json"), "sh", "-c", script, env=slurm.env)
+                         *wrapper(cli, "--report", tmp_path / "out/%h.json"), "sh", "-c", script,
+                         env=slurm.env)
     assert result.returncode == 0 and f"nodelag: SLOWED on {SECOND_NODE}" in result.stderr, result.stderr
     assert result.stderr.count("nodelag: ") == 2
     report = json.loads((tmp_path / f"out/{SECOND_NODE}.json").read_text())
     assert (report["job"]["ranks_seen"], report["job"]["node_list"]) == (2, "n[001-002]")
-    assert finding(report, "cpu_stray_process")["evidence"]["rank"] == 3 and "solver" not in named_strays(report)
+    assert finding(report, "cpu_stray_process")["evidence"]["rank"] == 3
+    assert "solver" not in named_strays(report)
 
     [worst, *_] = result_of(cli.run("compare", "--json", tmp_path / "out"))["outliers"]
     assert (worst["host"], worst["reasons"][0]["id"]) == (SECOND_NODE, "cpu_stray_process")

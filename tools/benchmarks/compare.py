@@ -23,7 +23,8 @@ def compare_once(folder: str) -> tuple[float, float, list[str]]:
     result = subprocess.run(["/usr/bin/time", "-qf", "%M", str(NODELAG), "compare", "--config", os.devnull,
                              "--json", folder], capture_output=True, text=True)
     seconds = time.perf_counter() - began
-    return seconds, int(result.stderr) * 1024 / 1e6, [one["host"] for one in json.loads(result.stdout)["outliers"]]
+    named = [one["host"] for one in json.loads(result.stdout)["outliers"]]
+    return seconds, int(result.stderr) * 1024 / 1e6, named
 
 
 def compare() -> None:

@@ -89,7 +89,8 @@ def idle() -> None:
         f"{MOST_SHARE_OF_EXPORTER} of node_exporter":
             scraped.microseconds <= MOST_SHARE_OF_EXPORTER * costs["node_exporter, scraped"].microseconds,
         f"{MOST_RSS_KIB} KiB": max(own.rss_kib, scraped.rss_kib) <= MOST_RSS_KIB,
-        f"{MOST_ANONYMOUS_KIB} KiB anonymous": max(own.anonymous_kib, scraped.anonymous_kib) <= MOST_ANONYMOUS_KIB,
+        f"{MOST_ANONYMOUS_KIB} KiB anonymous":
+            max(own.anonymous_kib, scraped.anonymous_kib) <= MOST_ANONYMOUS_KIB,
     }.items() if not is_met]
     if missed:
         sys.exit(f"missed: {', '.join(missed)}")

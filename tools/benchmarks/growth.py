@@ -15,14 +15,16 @@ from .cost import fetch, memory_kib
 
 PORT, WARM_UP_SECONDS, SECONDS = 10477, 5, 8
 MOST_EXCESS = 1.25  # over linear, for the noise of the measurement
-MEMINFO = ("MemTotal", "MemFree", "Active(file)", "Inactive(file)", "Dirty", "FilePages", "AnonPages", "Shmem")
+MEMINFO = ("MemTotal", "MemFree", "Active(file)", "Inactive(file)", "Dirty", "FilePages", "AnonPages",
+           "Shmem")
 
 
 def tree(folder: Path, cpus: int, nodes: int) -> Path:
-    """A tree is read whole on every sample, and no file of it stays open, so it costs more than a live node."""
+    """A tree is read whole on every sample, and none of it stays open, so it costs more than a live node."""
     files = {"proc/uptime": "1000.00 0.00\n", "sys/devices/system/cpu/online": f"0-{cpus - 1}\n",
              "proc/stat": "".join(f"cpu{cpu} 9 0 9 9 0 0 0 0 0 0\n" for cpu in range(cpus)),
-             "proc/schedstat": "version 15\n" + "".join(f"cpu{cpu} 0 0 0 0 0 0 9 9 9\n" for cpu in range(cpus)),
+             "proc/schedstat": "version 15\n"
+                               + "".join(f"cpu{cpu} 0 0 0 0 0 0 9 9 9\n" for cpu in range(cpus)),
              "proc/net/softnet_stat": ("00000009 " * 3 + "\n") * cpus}
     for cpu in range(cpus):
         files |= {f"sys/devices/system/cpu/cpu{cpu}/{name}": f"{value}\n" for name, value in {

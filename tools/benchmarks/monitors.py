@@ -21,15 +21,15 @@ FLOOR_FILES = """
 """
 GANGLIA_MODULES = {
     "cpu": ["cpu_" + name for name in ("user", "nice", "system", "idle", "wio", "steal", "speed")],
-    "mem": ["mem_" + name for name in ("total", "free", "shared", "buffers", "cached")] + ["swap_total", "swap_free"],
+    "mem": ["mem_total", "mem_free", "mem_shared", "mem_buffers", "mem_cached", "swap_total", "swap_free"],
     "load": ["load_one", "load_five", "load_fifteen"],
     "proc": ["proc_run", "proc_total"],
     "net": ["bytes_in", "bytes_out", "pkts_in", "pkts_out"],
 }
 COLLECTD_PLUGINS = ("contextswitch", "cpu", "cpufreq", "interface", "load", "memory", "network", "numa",
                     "protocols", "vmem")
-EXPORTER_COLLECTORS = ("cpu", "cpufreq", "infiniband", "loadavg", "meminfo", "meminfo_numa", "netdev", "netstat",
-                       "pressure", "schedstat", "softnet", "stat", "vmstat")
+EXPORTER_COLLECTORS = ("cpu", "cpufreq", "infiniband", "loadavg", "meminfo", "meminfo_numa", "netdev",
+                       "netstat", "pressure", "schedstat", "softnet", "stat", "vmstat")
 EXPORTER_PORT = 9100
 
 
@@ -47,13 +47,15 @@ def written(path: Path, lines: list[str]) -> Path:
 
 
 def floor(folder: Path) -> Command:
-    return [compiled("floor", folder), *(path for pattern in FLOOR_FILES.split() for path in glob.glob(pattern))]
+    return [compiled("floor", folder),
+            *(path for pattern in FLOOR_FILES.split() for path in glob.glob(pattern))]
 
 
 def gmond(folder: Path, interval: int) -> Command:
     modules = packaged("usr/lib/*/ganglia/modcpu.so").parent
     return [packaged("usr/sbin/gmond"), "--foreground", "--conf", written(folder / "gmond.conf", [
-        "globals { setuid = no daemonize = no deaf = yes }", "udp_send_channel { host = 127.0.0.1 port = 8649 }",
+        "globals { setuid = no daemonize = no deaf = yes }",
+        "udp_send_channel { host = 127.0.0.1 port = 8649 }",
         "modules {", *(f'module {{ name = "{name}_module" path = "{modules}/mod{name}.so" }}'
                        for name in GANGLIA_MODULES), "}",
         f"collection_group {{ collect_every = {interval} time_threshold = {interval}",
@@ -80,8 +82,8 @@ def node_exporter() -> Command:
 
 
 def nodelagd(folder: Path, port: int, *options: str | Path) -> Command:
-    return [NODELAGD, "--config", os.devnull, "--listen", f"127.0.0.1:{port}", "--state-dir", folder / str(port),
-            *options]
+    return [NODELAGD, "--config", os.devnull, "--listen", f"127.0.0.1:{port}",
+            "--state-dir", folder / str(port), *options]
 
 
 @contextlib.contextmanager
@@ -102,4 +104,5 @@ def start_job(folder: Path, seconds: float) -> "subprocess.Popen[str]":
     if not step.exists():
         step.symlink_to("/bin/sh")
     script = "".join(f"taskset -c {cpu} {spinner} {seconds} & " for cpu in os.sched_getaffinity(0)) + "wait"
-    return subprocess.Popen(["slurmstepd: [1.0]", "-c", script], executable=step, stdout=subprocess.PIPE, text=True)
+    return subprocess.Popen(["slurmstepd: [1.0]", "-c", script], executable=step,
+                            stdout=subprocess.PIPE, text=True)

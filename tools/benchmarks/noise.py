@@ -46,7 +46,8 @@ def noise() -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         config = monitors.written(folder / "nodelag.conf", [
-            "[push.bench]", "format = remote-write", f"url = http://127.0.0.1:{sink.server_port}/remote-write"])
+            "[push.bench]", "format = remote-write",
+            f"url = http://127.0.0.1:{sink.server_port}/remote-write"])
         spin_beside(folder, "none", [], [])
         own = spin_beside(folder, "nodelag", [
             monitors.nodelagd(folder, PORT, "--config", config),

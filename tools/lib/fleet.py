@@ -8,8 +8,10 @@ Report = dict[str, Any]
 
 GIB = 1 << 30
 KINDS = [
-    {"packages": 2, "cores": 128, "cpus": 256, "numa_nodes": 8, "max_hertz": 3.5e9, "memory_bytes": 503 * GIB},
-    {"packages": 2, "cores": 40, "cpus": 40, "numa_nodes": 2, "max_hertz": 2.4e9, "memory_bytes": 187 * GIB},
+    {"packages": 2, "cores": 128, "cpus": 256, "numa_nodes": 8, "max_hertz": 3.5e9,
+     "memory_bytes": 503 * GIB},
+    {"packages": 2, "cores": 40, "cpus": 40, "numa_nodes": 2, "max_hertz": 2.4e9,
+     "memory_bytes": 187 * GIB},
 ]
 SETTINGS = {"kernel": "5.14.0-427", "governor": "performance", "thp": "always", "thp_defrag": "madvise",
             "clocksource": "tsc", "zone_reclaim_mode": 0, "numa_balancing": 0, "link_bytes_per_second": 25e9}
@@ -22,7 +24,8 @@ def finding(name: str, severity: str = "harm", owner: str = "node", **more: Any)
 
 def add_finding(report: Report, found: Report) -> None:
     report["findings"].append(found)
-    report["verdict"] = "slowed" if any(one["severity"] == "harm" for one in report["findings"]) else "at_risk"
+    has_harm = any(one["severity"] == "harm" for one in report["findings"])
+    report["verdict"] = "slowed" if has_harm else "at_risk"
 
 
 def healthy(host: str, dice: random.Random, kind: int = 0, template: Report | None = None) -> Report:

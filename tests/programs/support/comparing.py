@@ -31,4 +31,5 @@ def named(result):
 
 
 def reasons(result):
-    return {outlier["host"]: [reason["id"] for reason in outlier["reasons"]] for outlier in result["outliers"]}
+    return {outlier["host"]: [reason["id"] for reason in outlier["reasons"]]
+            for outlier in result["outliers"]}
