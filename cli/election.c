@@ -16,7 +16,14 @@
 #define LOCK "leader"
 #define MOST_TRIES 3 /* the last winner may be removing the folder just now */
 
-static unsigned long key_of(const char *report)
+/* Ranks that each work in a directory of their own mean different files by one name. */
+static void identify_file(struct buffer *identity, const char *path)
+{
+    CLEANUP(alloc_release) char *directory = path && path[0] != '/' ? getcwd(NULL, 0) : NULL;
+    buffer_printf(identity, "%s\n%s\n", directory ? directory : "", path ? path : "");
+}
+
+static unsigned long key_of(const char *report, const char *page)
 {
     CLEANUP(buffer_free) struct buffer identity = {0};
     launch_identify(&identity);
@@ -26,7 +33,9 @@ static unsigned long key_of(const char *report)
     uname(&system);
     if (readlink("/proc/self/ns/pid", pids, sizeof pids - 1) < 0)
         pids[0] = '\0';
-    buffer_printf(&identity, "%s\n%s\n%s", system.nodename, pids, report ? report : "");
+    buffer_printf(&identity, "%s\n%s\n", system.nodename, pids);
+    identify_file(&identity, report);
+    identify_file(&identity, page);
     return crc32_z(0, (const unsigned char *)identity.data, identity.length);
 }
 
@@ -43,7 +52,8 @@ static int create(int folder, const char *name)
     return low < 0 ? fd : fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 }
 
-enum election_outcome election_hold(struct election *election, const char *report, struct meeting *meeting)
+enum election_outcome election_hold(struct election *election, const char *report, const char *page,
+                                    struct meeting *meeting)
 {
     *election = (struct election){.lock = -1};
     if (!launch_read(&election->launch))
@@ -51,7 +61,7 @@ enum election_outcome election_hold(struct election *election, const char *repor
     char name[NAME_MAX];
     name_file(&(struct enrolled){election->launch.rank, getpid(), lineage_of(getpid()).start_ticks}, name);
     for (int i = 0; i < MOST_TRIES; i++) {
-        CLEANUP(fd_release) int folder = meeting_join(meeting, key_of(report));
+        CLEANUP(fd_release) int folder = meeting_join(meeting, key_of(report, page));
         CLEANUP(fd_release) int entry = create(folder, name);
         election->lock = entry < 0 ? -1 : create(folder, LOCK);
         if (election->lock < 0)
@@ -131,13 +141,22 @@ bool election_others_run(struct election *election)
     return false;
 }
 
-/* Those of the next round stay, for its winner to find. */
+static bool has_next_round_running(struct election *election, int rank)
+{
+    FOR_EACH_ITEM(struct enrolled, entry, election->roll, election->count)
+        if (entry->rank == rank && is_of_next_round(election, entry) && is_running(entry))
+            return true;
+    return false;
+}
+
+/* Those of later rounds stay, for their winners to find. Even one that has ended tells which round is which.
+ */
 void election_close(struct election *election, int folder)
 {
     FOR_EACH_ITEM(struct enrolled, entry, election->roll, election->count) {
         char name[NAME_MAX];
         name_file(entry, name);
-        if (!is_of_next_round(election, entry) || !is_running(entry))
+        if (!is_of_next_round(election, entry) || !has_next_round_running(election, entry->rank))
             unlinkat(folder, name, 0);
     }
     free(election->roll);

@@ -27,9 +27,9 @@ enum election_outcome {
     ELECTION_LOST
 };
 
-/* Wrappers meet only if they are to write the same `report`. Unless there is no election, it sets `meeting`.
- */
-enum election_outcome election_hold(struct election *election, const char *report, struct meeting *meeting);
+/* Wrappers meet only if they are to write the same files. Unless there is no election, it sets `meeting`. */
+enum election_outcome election_hold(struct election *election, const char *report, const char *page,
+                                    struct meeting *meeting);
 
 /* The rest is for the winner's watcher. This one makes the ranks that have enrolled since part of the job. */
 void election_call_roll(struct election *election, int folder, struct membership *membership);

@@ -8,6 +8,8 @@
 #include <nodelag/text.h>
 
 #define DEFAULT_LINGER "60s"
+/* Waiting holds up the script's next command, and the other ranks may be waiting for just that one. */
+#define LINGER_IN_A_SCRIPT_SECONDS 3
 #define LONGEST_LINGER_SECONDS (14 * 86400)
 
 static int run(const struct arguments *arguments, const struct config *config)
@@ -22,7 +24,8 @@ static int run(const struct arguments *arguments, const struct config *config)
     int named_fd = arguments->report ? descriptor_named(arguments->report) : -1;
     struct watcher watcher = {
         .arguments = arguments, .config = config, .report_fd = fcntl(named_fd, F_GETFD) < 0 ? -1 : named_fd};
-    enum election_outcome outcome = election_hold(&watcher.election, arguments->report, &watcher.meeting);
+    enum election_outcome outcome =
+        election_hold(&watcher.election, arguments->report, arguments->html, &watcher.meeting);
     watcher.is_elected = outcome == ELECTION_WON;
     if (outcome == ELECTION_NONE)
         watcher.meeting = meeting_make();
@@ -32,6 +35,8 @@ static int run(const struct arguments *arguments, const struct config *config)
     if (outcome == ELECTION_LOST)
         become_command(arguments->operands);
 
+    if (watcher.is_elected && !arguments->linger && launch_is_in_script(&watcher.election.launch))
+        linger_seconds = LINGER_IN_A_SCRIPT_SECONDS;
     const struct watcher_plan plan = {
         .main = watcher_run,
         .context = &watcher,

@@ -6,6 +6,7 @@
 #include <nodelag/text.h>
 #include <nodelag/value.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -43,7 +44,8 @@ static bool read_slurm(struct launch *launch)
                               number_in("SLURM_STEP_NUM_NODES"),
                               getenv("SLURM_STEP_NODELIST"),
                               .cuts_lines = true,
-                              .ranks = ranks};
+                              .ranks = ranks,
+                              .rank_variable = "SLURM_PROCID"};
     return true;
 }
 
@@ -65,12 +67,33 @@ bool launch_read(struct launch *launch)
         double rank = number_in(launchers[i].rank);
         if (!(rank <= INT32_MAX) || (is_sruns_pmi && text_equal(launchers[i].rank, "PMI_RANK")))
             continue;
-        *launch =
-            (struct launch){(int)rank, number_in(launchers[i].ranks_here), number_in(launchers[i].nodes),
-                            NULL, launchers[i].name ? getenv(launchers[i].name) : NULL};
+        *launch = (struct launch){(int)rank,
+                                  number_in(launchers[i].ranks_here),
+                                  number_in(launchers[i].nodes),
+                                  NULL,
+                                  launchers[i].name ? getenv(launchers[i].name) : NULL,
+                                  .rank_variable = launchers[i].rank};
         return number_in(launchers[i].ranks) != 1;
     }
     return read_slurm(launch);
+}
+
+bool launch_is_in_script(const struct launch *launch)
+{
+    char path[32], wanted[64];
+    text_format(path, sizeof path, "/proc/%d/environ", getppid());
+    text_format(wanted, sizeof wanted, "%s=%d", launch->rank_variable, launch->rank);
+    FILE *environment = fopen(path, "re");
+    if (!environment)
+        return false;
+    char *entry = NULL;
+    size_t size = 0;
+    bool has_rank = false;
+    while (!has_rank && getdelim(&entry, &size, '\0', environment) > 0)
+        has_rank = text_equal(entry, wanted);
+    free(entry);
+    fclose(environment);
+    return has_rank;
 }
 
 void launch_identify(struct buffer *identity)

@@ -63,7 +63,8 @@ as they would be without nodelag, and a failure in nodelag does not end it.
 *--linger* _TIME_
 	Under *srun* or *mpirun*, one wrapper on each node watches all of its ranks
 	and the others become their commands. This is how long that one waits for the
-	other ranks after its own has succeeded. The default is 60s.
+	other ranks after its own has succeeded. The default is 60s, or 3s inside a
+	rank's script.
 
 *-v*, *--verbose*
 	Give the full report even for a clean job, with the evidence and why each

@@ -11,10 +11,14 @@ struct launch {
     const char *name;         /* the same on all its nodes; may be NULL */
     bool cuts_lines;          /* and may mix the pieces of different ranks; then `ranks` is set */
     double ranks;
+    const char *rank_variable;
 };
 
 /* Returns false outside a launcher, and for a launch of a single rank. */
 bool launch_read(struct launch *launch);
+
+/* Whether our parent belongs to the rank too, as a script does, which may have more to do after us. */
+bool launch_is_in_script(const struct launch *launch);
 
 /* Appends what is the same for all of the launch's ranks on this node, and differs for any other launch. */
 void launch_identify(struct buffer *identity);

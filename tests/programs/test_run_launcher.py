@@ -6,6 +6,7 @@ import os
 import shlex
 import signal
 import socket
+import time
 import uuid
 
 import pytest
@@ -31,8 +32,9 @@ class Step:
         self.cli, self.stack, self.report = cli, stack, report
         self.variables = {"SLURM_JOB_ID": uuid.uuid4().hex, "SLURM_STEP_ID": "0", "SLURM_STEP_NUM_TASKS": "9"}
 
-    def start(self, rank, *options, script="exec cat", **variables):
-        argv = [*wrapper(self.cli, "--report", self.report, *options), "sh", "-c", f"echo up; {script}"]
+    def start(self, rank, *options, script="exec cat", around=(), **variables):
+        argv = [*around, *wrapper(self.cli, "--report", self.report, *options),
+                "sh", "-c", f"echo up; {script}"]
         env = self.variables | {"SLURM_PROCID": str(rank)} | variables
         process = self.stack.enter_context(session(argv, env=env))
         assert process.read_line() == "up"
@@ -107,6 +109,25 @@ def test_a_ranks_next_command_is_not_waited_for_since_it_may_be_waiting_for_ours
     assert next_leader.finish().returncode == 0
 
 
+def test_nor_is_one_that_is_two_commands_ahead(step):
+    leader = step.start(0, "--linger", "1h")
+    for _ in range(2):
+        step.start(1).finish()
+    ahead = step.start(1)
+    assert leader.finish().returncode == 0
+    assert step.start(0, "--linger", "1h").finish().returncode == 0
+    last_leader = step.start(0)
+    assert (ahead.finish().returncode, last_leader.finish().returncode) == (0, 0)
+
+
+def test_a_script_soon_goes_on_to_the_command_that_the_other_ranks_have_begun(step):
+    preparing = step.start(0, around=["sh", "-c", '"$@"; echo next', "-"])
+    step.start(1)
+    began = time.monotonic()
+    assert preparing.finish().stdout == "next\n"
+    assert time.monotonic() - began < 30 and step.job()["ranks_outlived"]
+
+
 def test_a_wrapper_that_starts_after_the_winners_rank_has_ended_is_still_watched(step):
     step.variables |= {"SLURM_STEP_TASKS_PER_NODE": "4(x2),2", "SLURM_NODEID": "2"}
     leader = step.start(7)
@@ -129,6 +150,16 @@ def test_ranks_that_ask_for_reports_of_their_own_get_them(step, tmp_path):
     ranks = [step.start(rank, "--report", tmp_path / f"rank{rank}.json") for rank in range(2)]
     assert [rank.finish().returncode for rank in ranks] == [0, 0]
     assert sorted(path.name for path in tmp_path.glob("rank*")) == ["rank0.json", "rank1.json"]
+
+
+@pytest.mark.parametrize("option", ["--report", "--html"])
+def test_one_name_in_each_ranks_own_directory_is_a_file_for_each(step, tmp_path, option):
+    folders = [tmp_path / f"task{rank}" for rank in range(2)]
+    ranks = [step.start(rank, option, "out", around=["sh", "-c", 'mkdir "$0"; cd "$0"; exec "$@"', folder])
+             for rank, folder in enumerate(folders)]
+    assert [has_watcher(rank) for rank in ranks] == [True, True]
+    assert [rank.finish().returncode for rank in ranks] == [0, 0]
+    assert [(folder / "out").exists() for folder in folders] == [True, True]
 
 
 def test_nothing_is_left_in_shared_memory(step):
