@@ -171,13 +171,15 @@ static int read_cgroups(struct process_table *table, const struct process *proce
 
 /*
  * To the daemon, a process that has long been outside the jobs can join one only by being moved to its
- * cgroup. Returns whether it was not, which takes a third of the system calls of a whole look.
+ * cgroup, unless jobs go by their owner. Returns whether it was not, which takes a third of the system calls
+ * of a whole look.
  */
 static bool stays_outside(struct process_table *table, struct process *process)
 {
     const char *cgroups;
     if (table->thorough || table->scope->inspects || !table->scope->others_join || process->job[0] ||
         process->recheck_gap < LONGEST_OUTSIDER_GAP || process->read_tick == table->tick ||
+        (table->scope->adopt && table->scope->may_adopt(table->scope, process)) ||
         read_cgroups(table, process, &cgroups) < 0)
         return false;
     table->scope->assign(table->scope, table->reader, cgroups, process);

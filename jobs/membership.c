@@ -87,6 +87,23 @@ static void assign_any(const struct scope *scope, struct reader *reader, const c
                 text_copy(process->job, sizeof process->job, marker->job);
 }
 
+static bool began_under(const struct marker *marker, const struct process *process)
+{
+    return marker->by_owner && marker->uid > 0 &&
+           value_whole(marker->began_uptime_seconds * TICKS_PER_SECOND) <= process->start_ticks;
+}
+
+static bool may_adopt_by_owner(const struct scope *scope, const struct process *process)
+{
+    const struct membership *membership = (const struct membership *)scope;
+    if (membership->has_pattern || !membership->markers)
+        return false;
+    FOR_EACH_MARKER(marker, membership->markers)
+        if (began_under(marker, process))
+            return true;
+    return false;
+}
+
 /* A job's first process starts just after its prolog, so of two jobs of one user it is in the later. */
 static void adopt_by_owner(const struct scope *scope, struct process *process)
 {
@@ -95,8 +112,7 @@ static void adopt_by_owner(const struct scope *scope, struct process *process)
         return;
     const struct marker *latest = NULL;
     FOR_EACH_MARKER(marker, membership->markers)
-        if (marker->by_owner && marker->uid > 0 && marker->uid == process->uid &&
-            value_whole(marker->began_uptime_seconds * TICKS_PER_SECOND) <= process->start_ticks &&
+        if (began_under(marker, process) && marker->uid == process->uid &&
             (!latest || marker->began_uptime_seconds > latest->began_uptime_seconds))
             latest = marker;
     if (latest)
@@ -128,8 +144,10 @@ static void assign_family(const struct scope *scope, struct reader *reader, cons
 
 void membership_of_node(struct membership *membership, const char *pattern)
 {
-    *membership =
-        (struct membership){.scope = {.others_join = true, .assign = assign_any, .adopt = adopt_by_owner}};
+    *membership = (struct membership){.scope = {.others_join = true,
+                                                .assign = assign_any,
+                                                .adopt = adopt_by_owner,
+                                                .may_adopt = may_adopt_by_owner}};
     membership->has_pattern = pattern[0] && regcomp(&membership->pattern, pattern, REG_EXTENDED) == 0;
 }
 

@@ -16,4 +16,6 @@ struct scope {
                    struct process *process);
     /* Optional. The same, for a process whose parent is in no job either. */
     void (*adopt)(const struct scope *scope, struct process *process);
+    /* With `adopt`: whether it might yet take this process, if that changed its user. */
+    bool (*may_adopt)(const struct scope *scope, const struct process *process);
 };

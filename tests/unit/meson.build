@@ -19,6 +19,7 @@ foreach subject : [
   'collect_mounts',
   'collect_network',
   'collect_processes',
+  'collect_steadily',
   'config',
   'correlation',
   'cpu',

@@ -1,0 +1,197 @@
+/* The short cuts of a steady tick lose nothing. A sampler takes none on a tree, so these call the collectors.
+ */
+#include "process_files.h"
+
+#include <nodelag/clock.h>
+#include <nodelag/collector.h>
+#include <nodelag/markers.h>
+#include <nodelag/membership.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define NO_JOB "0::/system.slice/sshd.service\n"
+#define TICKS_TO_SETTLE 70
+#define TICKS_BETWEEN_LOOKS 16
+#define IDLE_FACTOR 4
+#define MOST_TCP_RESTS 11
+
+struct ticker {
+    const struct collector *collector;
+    struct reader reader;
+    struct membership membership;
+    struct sample sample;
+    void *state;
+    int64_t uptime_ns;
+    double work_ticks;
+};
+
+/* Without a tree it reads this machine. */
+static struct ticker ticker_of(const struct collector *collector, const struct tree *t)
+{
+    struct ticker ticker = {collector, READER_INIT, .state = alloc_zeroed(collector->state_size),
+                            .uptime_ns = 5000 * NS_PER_SECOND};
+    assert_int_equal(reader_set_root(&ticker.reader, t ? t->root : NULL), 0);
+    membership_of_node(&ticker.membership, "");
+    return ticker;
+}
+
+static void ticker_free(struct ticker *ticker)
+{
+    if (ticker->collector->release)
+        ticker->collector->release(ticker->state);
+    free(ticker->state);
+    sample_free(&ticker->sample);
+    membership_free(&ticker->membership);
+    reader_free(&ticker->reader);
+}
+
+/* On a tree nothing ever forks. */
+static void tick(struct ticker *ticker, int times, bool is_busy)
+{
+    for (int i = 0; i < times; i++) {
+        sample_free(&ticker->sample);
+        ticker->sample = (struct sample){.uptime_ns = ticker->uptime_ns += NS_PER_SECOND};
+        struct collection collection = {&ticker->reader, &ticker->sample, .scope = &ticker->membership.scope};
+        if (ticker->reader.live) {
+            assert_int_equal(collector_cpu_times.collect(&collection), 0);
+            assert_int_equal(collector_load.collect(&collection), 0);
+        } else {
+            ((struct tasks *)sample_add(&ticker->sample, TABLE_TASKS, 0, NULL))->forks = 1;
+            struct cpu_time *cpu = sample_add(&ticker->sample, TABLE_CPU_TIMES, 0, NULL);
+            cpu->user_ticks = ticker->work_ticks += is_busy * TICKS_PER_SECOND;
+            cpu->nice_ticks = cpu->system_ticks = 0;
+        }
+        collection.state = ticker->state;
+        assert_int_equal(ticker->collector->collect(&collection), 0);
+    }
+}
+
+static const struct process *followed(const struct ticker *ticker, int pid)
+{
+    const struct process *process = sample_find(&ticker->sample, TABLE_PROCESSES, pid, NULL);
+    return process && process->followed && !process->gone ? process : NULL;
+}
+
+static void assign_children(const struct scope *scope, struct reader *reader, const char *cgroups,
+                            struct process *process)
+{
+    if (process->parent == getpid())
+        text_copy(process->job, sizeof process->job, "ours");
+}
+
+struct child {
+    int pid, lifeline;
+};
+
+/* It also ends if the test does. */
+static struct child start_child(void)
+{
+    int ends[2];
+    assert_int_equal(pipe(ends), 0);
+    int pid = fork();
+    if (pid == 0) {
+        close(ends[1]);
+        _exit(read(ends[0], &(char){0}, 1) < 0);
+    }
+    assert_true(pid > 0);
+    close(ends[0]);
+    return (struct child){pid, ends[1]};
+}
+
+static void end_child(struct child child)
+{
+    assert_int_equal(write(child.lifeline, "", 1), 1);
+    assert_int_equal(waitpid(child.pid, NULL, 0), child.pid);
+    close(child.lifeline);
+}
+
+TEST(a_partial_listing_finds_what_is_new_keeps_what_is_old_and_drops_what_has_ended)
+{
+    CLEANUP(ticker_free) struct ticker ticker = ticker_of(&collector_processes, NULL);
+    ticker.membership.scope.assign = assign_children;
+    struct child children[6];
+    for (size_t count = 0; count < ARRAY_LENGTH(children); count++) {
+        children[count] = start_child();
+        tick(&ticker, 1, true);
+        for (size_t i = 0; i <= count; i++)
+            assert_non_null(followed(&ticker, children[i].pid));
+    }
+    FOR_EACH_ITEM(const struct child, child, children, ARRAY_LENGTH(children)) {
+        assert_non_null(followed(&ticker, child->pid));
+        end_child(*child);
+        tick(&ticker, 1, true);
+        assert_null(followed(&ticker, child->pid));
+    }
+    assert_int_equal(ticker.sample.tables[TABLE_RUNNING_JOBS].count, 0);
+}
+
+static void note_if_ours(const char *name, void *is_listed)
+{
+    *(bool *)is_listed |= strtol(name, NULL, 10) == getpid();
+}
+
+TEST(a_partial_listing_begins_no_later_than_the_process_that_is_asked_for)
+{
+    CLEANUP(reader_free) struct reader reader = READER_INIT;
+    assert_int_equal(reader_set_root(&reader, NULL), 0);
+    for (int later = 0; later <= 10; later += 10) {
+        bool is_listed = false;
+        assert_int_equal(reader_list_processes_from(&reader, getpid() + later, note_if_ours, &is_listed), 0);
+        assert_int_equal(is_listed, later == 0);
+    }
+}
+
+TREE_TEST(an_old_process_that_is_moved_to_a_jobs_cgroup_is_found_even_on_an_idle_node)
+{
+    for (int is_busy = 0; is_busy <= 1; is_busy++) {
+        CLEANUP(ticker_free) struct ticker ticker = ticker_of(&collector_processes, t);
+        tree_write_task(t, (struct task){50, .cgroups = NO_JOB});
+        tick(&ticker, TICKS_TO_SETTLE * IDLE_FACTOR, is_busy);
+        assert_null(followed(&ticker, 50));
+        tree_write_task(t, (struct task){50});
+        tick(&ticker, TICKS_BETWEEN_LOOKS * (is_busy ? 1 : IDLE_FACTOR), is_busy);
+        assert_non_null(followed(&ticker, 50));
+        assert_string_equal(followed(&ticker, 50)->job, "4711");
+    }
+}
+
+TREE_TEST(a_schedulers_process_that_takes_on_the_jobs_user_late_is_found)
+{
+    CLEANUP(ticker_free) struct ticker ticker = ticker_of(&collector_processes, t);
+    struct marker marker = {.job = "88", .uid = 1000, .by_owner = true, .began_uptime_seconds = 4990};
+    ticker.membership.markers = &(struct markers){.items = &marker, .count = 1};
+    tree_write_task(t, (struct task){50, .cgroups = NO_JOB, .start_ticks = 499500});
+    tree_write_owner(t, 50, 0);
+    tick(&ticker, TICKS_TO_SETTLE, true);
+    assert_null(followed(&ticker, 50));
+    tree_write_owner(t, 50, 1000);
+    tick(&ticker, TICKS_BETWEEN_LOOKS, true);
+    assert_non_null(followed(&ticker, 50));
+}
+
+static void write_tcp(struct tree *t, int retransmitted, int timeouts)
+{
+    char text[200];
+    text_format(text, sizeof text, "Ip: OutRequests\nIp: 9\nTcp: OutSegs RetransSegs\nTcp: 7 %d\n",
+                retransmitted);
+    tree_write(t, "proc/net/snmp", text);
+    text_format(text, sizeof text, "TcpExt: TCPTimeouts\nTcpExt: %d\n", timeouts);
+    tree_write(t, "proc/net/netstat", text);
+}
+
+static double timeouts_after(struct ticker *ticker, int ticks)
+{
+    tick(ticker, ticks, true);
+    return ((const struct tcp *)sample_only(&ticker->sample, TABLE_TCP))->timeouts;
+}
+
+TREE_TEST(loss_counters_hold_during_a_rest_and_rise_after_it)
+{
+    CLEANUP(ticker_free) struct ticker ticker = ticker_of(&collector_tcp, t);
+    write_tcp(t, 1, 10);
+    assert_value(timeouts_after(&ticker, 5), 10);
+    write_tcp(t, 2, 11);
+    assert_value(timeouts_after(&ticker, 1), 11);
+    write_tcp(t, 2, 12); /* a timer that sent nothing */
+    assert_value(timeouts_after(&ticker, MOST_TCP_RESTS + 1), 12);
+}
