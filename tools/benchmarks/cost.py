@@ -65,8 +65,9 @@ def measure(folder: Path, has_job: bool) -> dict[str, Cost]:
             sys.exit("the daemon does not see the job" if has_job else "this machine is running a job")
         before = {name: cpu_seconds(pid) for name, pid in pids.items()}
         scrape(ports, SECONDS)
-        return {name: Cost((cpu_seconds(pid) - before[name]) / SECONDS * 1e6, memory_kib(pid)["Rss"],
-                           memory_kib(pid)["Anonymous"]) for name, pid in pids.items()}
+        costs = {name: Cost((cpu_seconds(pid) - before[name]) / SECONDS * 1e6, memory_kib(pid)["Rss"],
+                            memory_kib(pid)["Anonymous"]) for name, pid in pids.items()}
+    return costs
 
 
 def show(has_job: bool) -> dict[str, Cost]:
