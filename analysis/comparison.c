@@ -5,6 +5,42 @@
 #include <nodelag/text.h>
 #include <string.h>
 
+static double gravity_of(const struct peer *peer)
+{
+    double gravity = peer->verdict != VERDICT_UNKNOWN;
+    FOR_EACH_REASON(reason, peer)
+    gravity = value_max(gravity, reason->weight);
+    return gravity;
+}
+
+static bool has_several_hosts(const struct comparison *comparison)
+{
+    FOR_EACH_ITEM(const struct peer, peer, comparison->peers, comparison->peer_count)
+        if (peer->host != comparison->peers[0].host)
+            return true;
+    return false;
+}
+
+/* srun starts a check for each task. A node must not outvote the others, or be its own peer, for that. */
+static void keep_worst_of_repeats(struct comparison *comparison)
+{
+    CLEANUP(names_free) struct names origins = {0};
+    CLEANUP(buffer_free) struct buffer origin = {0};
+    FOR_EACH_ITEM(const struct peer, peer, comparison->peers, comparison->peer_count) {
+        buffer_clear(&origin);
+        buffer_printf(&origin, "%s\n%s", peer->host, peer->source);
+        size_t known = origins.count, number = names_add(&origins, origin.data);
+        struct peer *kept = &comparison->peers[number];
+        bool is_worse = number < known && gravity_of(peer) > gravity_of(kept);
+        if (number < known)
+            free(is_worse ? kept->reasons : peer->reasons);
+        if (number == known || is_worse)
+            *kept = *peer;
+    }
+    comparison->repeat_count = comparison->peer_count - origins.count;
+    comparison->peer_count = origins.count;
+}
+
 /* With the source, so that "before" and "after" of one host can be told apart. */
 static void label_peers(struct comparison *comparison)
 {
@@ -15,6 +51,14 @@ static void label_peers(struct comparison *comparison)
         peer->label = reports[names_add(&comparison->hosts, peer->host)] == 1
                           ? peer->host
                           : comparison_text(comparison, "%s (%s)", peer->host, peer->source);
+
+    CLEANUP(names_free) struct names labels = {0};
+    FOR_EACH_ITEM(const struct peer, peer, comparison->peers, comparison->peer_count)
+        names_add(&labels, peer->label);
+    if (comparison->hosts.count == 1 && labels.count < comparison->peer_count)
+        for (size_t i = 0; i < comparison->peer_count; i++)
+            comparison->peers[i].label =
+                comparison_text(comparison, "%s (report %zu)", comparison->peers[i].host, i + 1);
 }
 
 static char *fold(struct peer *const *peers, size_t count, bool by_label)
@@ -159,7 +203,7 @@ static void find_missing(struct comparison *comparison)
 
 static enum verdict verdict_of(const struct comparison *comparison)
 {
-    if (comparison->unchecked.count == comparison->peer_count)
+    if (comparison->unchecked.count == comparison->peer_count && comparison->outliers.count == 0)
         return VERDICT_UNKNOWN;
     enum verdict worst = comparison->outliers.count > 0 ? VERDICT_AT_RISK : VERDICT_CLEAN;
     FOR_EACH_ITEM(const struct peer, peer, comparison->peers, comparison->peer_count)
@@ -170,6 +214,8 @@ static enum verdict verdict_of(const struct comparison *comparison)
 
 void comparison_compute(struct comparison *comparison)
 {
+    if (has_several_hosts(comparison))
+        keep_worst_of_repeats(comparison);
     struct peer_set all = {0};
     FOR_EACH_ITEM(struct peer, peer, comparison->peers, comparison->peer_count)
         peer_set_add(&all, peer);

@@ -16,10 +16,11 @@ static bool is_of(const struct reason *reason, struct cause cause)
     return reason->kind == REASON_FINDING && reason->name == cause.id && reason->severity == cause.severity;
 }
 
+/* Where a risk is everywhere, it has often done harm on some nodes. Those have the risk too. */
 static bool has(const struct peer *peer, struct cause cause)
 {
     FOR_EACH_REASON(reason, peer)
-    if (is_of(reason, cause))
+    if (is_of(reason, cause) || is_of(reason, (struct cause){cause.id, SEVERITY_HARM}))
         return true;
     return false;
 }
@@ -51,6 +52,10 @@ static bool take_if_common(struct comparison *comparison, const struct peer_set 
             if (is_of(reason, cause) && reason->weight > common.worst.weight)
                 common.worst = *reason;
         }
+    }
+    if (!common.worst.name) { /* all of this kind were harmed */
+        free(common.members.peers);
+        return false;
     }
     comparison->common = alloc_grow(comparison->common, &comparison->common_capacity,
                                     comparison->common_count + 1, sizeof common);

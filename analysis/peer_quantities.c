@@ -11,6 +11,10 @@
  */
 #define LEAST_LONE_LEVEL 2
 #define LEAST_WAIT_GAP 0.1
+/* Values that do not matter can scatter so widely that no share up to 100% is six deviations off. So a few
+ * nodes also stand out by a gulf between them and all the rest. */
+#define GULF_FACTOR 8
+#define MOST_BEYOND_GULF 5
 
 /*
  * Values are compared as log(value + offset). The offset is an amount that does not matter, so a node is not
@@ -20,18 +24,23 @@ static const struct rule {
     const char *name;
     double offset, least_factor;
     bool is_level; /* it varies with what a node is asked to do, and is no harm in itself */
+    enum {
+        BLAMES_NODE,
+        BLAMES_NODE_OR_JOB, /* a job's own mistakes raise it too */
+        BLAMES_NOBODY       /* nodes are given unequal work */
+    } blame;
 } rules[] = {
-    {"run_delay_ratio", 0.02, 2},
-    {"cpu_pressure_ratio", 0.05, 2},
+    {"run_delay_ratio", 0.02, 2, .blame = BLAMES_NODE_OR_JOB},
+    {"cpu_pressure_ratio", 0.05, 2, .blame = BLAMES_NODE_OR_JOB},
     {"cpu_steal_ratio", 0.03, 2},
     {"cpu_clock_hertz", 0, 1.05},
-    {"memory_pressure_ratio", 0.03, 2},
-    {"numa_misses_per_second", 2000, 2},
-    {"reclaim_stalls_per_second", 5, 2},
+    {"memory_pressure_ratio", 0.03, 2, .blame = BLAMES_NODE_OR_JOB},
+    {"numa_misses_per_second", 2000, 2, .blame = BLAMES_NODE_OR_JOB},
+    {"reclaim_stalls_per_second", 5, 2, .blame = BLAMES_NODE_OR_JOB},
     {"tcp_stalls_per_second", 0.5, 2},
     {"nic_losses_per_second", 5, 2},
     {"rdma_errors_per_second", 0.5, 2},
-    {"job_seconds", 1, 1.1},
+    {"job_seconds", 1, 1.1, .blame = BLAMES_NOBODY},
     {"io_pressure_ratio", 0.1, 2, true},
     {"cpu_busy_ratio", 0.125, 2, true},
     {"memory_free_bytes", GIB, 4, true},
@@ -63,6 +72,7 @@ static size_t measure_named(const char *name)
 
 struct yardstick {
     double usual, scatter;
+    double worst_of_rest; /* unscaled; absent where a gulf does not count */
 };
 
 /*
@@ -74,11 +84,11 @@ static struct yardstick yardstick_of(double *values, size_t count, bool is_level
 {
     double usual = statistics_quantile(values, count, count == 2 ? 0 : 0.5);
     if (count < FEWEST_FOR_SCATTER)
-        return (struct yardstick){usual, 0};
+        return (struct yardstick){usual, 0, ABSENT};
     double tail = is_level && count >= 40 ? (statistics_quantile(values, count, 0.95) - usual) / 1.645
                   : count >= 8            ? (statistics_quantile(values, count, 0.75) - usual) / 0.674
                                           : 0;
-    return (struct yardstick){usual, value_max(tail, statistics_spread(values, count, usual))};
+    return (struct yardstick){usual, value_max(tail, statistics_spread(values, count, usual)), ABSENT};
 }
 
 /* An idle CPU's clock says nothing, and neither do the readings of a node that could not be checked. */
@@ -89,6 +99,20 @@ static double value_of(const struct peer *peer, size_t measure, size_t busy)
         (is_clock && (peer->measures[busy] < 0.5 || peer->measures[measure] == 0)))
         return ABSENT;
     return peer->measures[measure];
+}
+
+static bool harmed_itself(const struct peer *peer)
+{
+    FOR_EACH_REASON(reason, peer)
+    if (reason->kind == REASON_FINDING && reason->owner == OWNER_JOB && reason->severity == SEVERITY_HARM)
+        return true;
+    return false;
+}
+
+static bool blames_node(const struct rule *rule, const struct peer *peer)
+{
+    return !rule->is_level &&
+           (rule->blame == BLAMES_NODE || (rule->blame == BLAMES_NODE_OR_JOB && !harmed_itself(peer)));
 }
 
 static void single_out(struct comparison *comparison, struct peer *peer, const struct rule *rule,
@@ -104,7 +128,7 @@ static void single_out(struct comparison *comparison, struct peer *peer, const s
                                        measure_format(measure, peer->measures[measure]).text,
                                        measure_format(measure, usual).text),
             .weight = WEIGHT_OF_QUANTITY * ((rule->is_level ? 0.4 : 1) * (2 - 1 / peer->deviations[measure])),
-            .points_at_node = !rule->is_level,
+            .points_at_node = blames_node(rule, peer),
             .value = peer->measures[measure],
             .usual = usual,
         });
@@ -138,7 +162,9 @@ static double deviation_of(const struct rule *rule, double sign, double value, d
     double by_size = sign * log((value + rule->offset) / (usual + rule->offset)) / least;
     double by_scatter =
         (scaled(rule, sign, value) - yardstick.usual) / (LEAST_DEVIATIONS * yardstick.scatter);
-    return by_size > 0 ? value_min_known(by_size, by_scatter) : by_size;
+    double by_gulf =
+        log((value + rule->offset) / (yardstick.worst_of_rest + rule->offset)) / log(GULF_FACTOR);
+    return by_size > 0 ? value_min_known(by_size, value_max_known(by_scatter, by_gulf)) : by_size;
 }
 
 static void apply(struct comparison *comparison, const struct peer_set *peers, const struct rule *rule,
@@ -151,7 +177,11 @@ static void apply(struct comparison *comparison, const struct peer_set *peers, c
         count++;
     if (count < 2)
         return;
+    double few = value_min(value_max(1, floor((double)count / 10)), MOST_BEYOND_GULF),
+           rest = statistics_quantile(values, count, 1 - few / (double)(count - 1));
     struct yardstick yardstick = yardstick_of(values, count, rule->is_level);
+    if (count >= FEWEST_FOR_SCATTER && !rule->is_level && sign > 0)
+        yardstick.worst_of_rest = exp(rest) - fine_offset(rule);
     double usual = exp(sign * yardstick.usual) - fine_offset(rule), apart = 0;
     usual = usual > rule->offset * 1e-9 ? usual : 0;
     FOR_EACH_IN_SET(peer, peers)

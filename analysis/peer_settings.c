@@ -60,7 +60,7 @@ static void single_out(struct comparison *comparison, struct peer *peer, const s
                   .summary = comparison_text(comparison, "%s: %s, against %s on %s", facts[id].title, value,
                                              usual_value, out_of == 2 ? usual->label : "its peers"),
                   .weight = WEIGHT_OF_SETTING + is_capacity(id),
-                  .points_at_node = out_of > 2 || is_capacity(id),
+                  .points_at_node = out_of > 2 || (is_capacity(id) && peer->kind == usual->kind),
                   .value = peer->fact_numbers[id],
                   .usual = usual->fact_numbers[id],
                   .value_text = value,

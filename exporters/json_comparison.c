@@ -76,7 +76,7 @@ static void add_groups(json_object *document, const struct comparison *compariso
 void json_add_comparison(json_object *document, const struct comparison *comparison)
 {
     json_add_number(document, "hosts", (double)comparison->hosts.count);
-    json_add_number(document, "reports", (double)comparison->peer_count);
+    json_add_number(document, "reports", (double)(comparison->peer_count + comparison->repeat_count));
     json_add_text(document, "verdict", verdict_name(comparison->verdict));
     json_object *list = json_add_array(document, "outliers");
     FOR_EACH_IN_SET(peer, &comparison->outliers)

@@ -22,7 +22,7 @@
 struct speaker {
     struct buffer text; /* of the document that is open */
     size_t first_line, depth;
-    bool is_in_string, is_escaped;
+    bool is_in_string, is_escaped, is_indented;
     bool has_reported;
     char *stray; /* what is said of its first line that was no JSON */
     size_t stray_line;
@@ -60,16 +60,22 @@ static const char *fault_of(json_object *report, const struct buffer *text)
                    : "this is not valid JSON";
     if (json_get_number(report, "schema") > JSON_SCHEMA)
         return "this report is from a newer nodelag";
-    bool is_report = json_get_number(report, "schema") == JSON_SCHEMA && json_get_text(report, "host")[0] &&
-                     json_get(report, "findings", json_type_array);
-    return is_report ? NULL : "this is not a report of nodelag's";
+    bool has_schema = json_get_number(report, "schema") == JSON_SCHEMA,
+         has_host = json_get_text(report, "host")[0],
+         has_findings = json_get(report, "findings", json_type_array);
+    if (has_schema + has_host + has_findings < 2)
+        return "this is not a report of nodelag's";
+    return !has_schema     ? "a report needs \"schema\": 1"
+           : !has_host     ? "a report needs a \"host\""
+           : !has_findings ? "a report needs a list of \"findings\""
+                           : NULL;
 }
 
 static void drop_document(struct speaker *speaker)
 {
     buffer_free(&speaker->text);
     speaker->depth = 0;
-    speaker->is_in_string = speaker->is_escaped = false;
+    speaker->is_in_string = speaker->is_escaped = speaker->is_indented = false;
 }
 
 static void abandon_document(struct reading *reading, size_t number)
@@ -147,6 +153,22 @@ static size_t speaker_of(struct reading *reading, const char *prefix)
     return number;
 }
 
+static bool may_take_object(const struct speaker *speaker)
+{
+    size_t length = speaker->text.length;
+    while (length > 1 && strchr(" \t", speaker->text.data[length - 1]))
+        length--;
+    return !speaker->is_in_string && strchr("[,:", speaker->text.data[length - 1]);
+}
+
+/* Behind a prefix, a line that was cut may go on with any brace. By hand, findings may begin at the margin.
+ */
+static bool begins_another(const struct speaker *speaker, bool has_prefix, const char *line)
+{
+    return text_starts_with(line, "{\"schema\"") ||
+           (!has_prefix && line[0] == '{' && (speaker->is_indented || !may_take_object(speaker)));
+}
+
 /* Moves `line` past its prefix, if it has one. */
 static size_t begin_line(struct reading *reading, char **line)
 {
@@ -160,9 +182,10 @@ static size_t begin_line(struct reading *reading, char **line)
         number = speaker_of(reading, prefix);
         *line = prefix + length + 1 + (prefix[length + 1] == ' ');
     }
-    /* Behind a prefix, a line that was cut may go on with any brace. */
-    if (reading->speakers[number].depth > 0 && text_starts_with(*line, number > 0 ? "{\"schema\"" : "{\""))
+    struct speaker *speaker = &reading->speakers[number];
+    if (speaker->depth > 0 && begins_another(speaker, number > 0, *line))
         abandon_document(reading, number);
+    speaker->is_indented |= speaker->depth > 0 && strspn(*line, " \t") > 0;
     return number;
 }
 

@@ -109,6 +109,7 @@ struct comparison {
     bool is_of_several_jobs;
 
     /* These come from comparison_compute(). */
+    size_t repeat_count; /* reports that were dropped, since another in their file speaks for their host */
     enum verdict verdict;
     struct hardware_kind *kinds;
     size_t kind_count, kind_capacity;

@@ -1,5 +1,6 @@
 """What `compare` makes of reports: each difference, and its innocent look-alike."""
 
+import copy
 import json
 import random
 import shlex
@@ -79,6 +80,59 @@ def test_a_users_own_fault_is_no_reason_to_avoid_the_node(cli):
     add_finding(reports[0], finding("cpu_binding_overlap", owner="job"))
     result = compare(cli, reports)
     assert (named(result), result["exclude"]) == (["n001"], "")
+
+
+def test_nor_is_the_waiting_that_it_causes(cli):
+    reports = alike(40)
+    add_finding(reports[0], finding("cpu_binding_overlap", owner="job"))
+    reports[0]["quantities"] |= {"run_delay_ratio": 0.5, "cpu_pressure_ratio": 0.9}
+    result = compare(cli, reports)
+    assert (len(reasons(result)["n001"]), result["exclude"]) == (3, "")
+    reports[0]["quantities"]["cpu_clock_hertz"] /= 2
+    assert compare(cli, reports)["exclude"] == "n001"
+
+
+def test_a_risk_that_did_harm_on_some_nodes_is_no_reason_to_avoid_them_all(cli):
+    reports = alike(8)
+    for number, report in enumerate(reports):
+        add_finding(report, finding("cache_bloat", "harm" if number < 3 else "risk"))
+    result = compare(cli, reports)
+    assert (result["exclude"], [(one["severity"], one["hosts"]) for one in result["common"]]) == (
+        "n[001-003]", [("risk", "n[001-008]")])
+
+
+def test_a_node_counts_once_however_many_tasks_checked_it(cli):
+    nodes = alike(4)
+    nodes[1]["settings"]["governor"] = "powersave"
+    reports = copy.deepcopy(nodes) + nodes * 7
+    add_finding(reports[2], finding("swapping"))
+    for ordered in (reports, reports[::-1]):
+        result = compare(cli, ordered)
+        assert (result["reports"], named(result)) == (32, ["n003", "n002"])
+
+
+def test_before_and_after_in_one_stream_can_be_told_apart(cli):
+    before, after = alike(1) + alike(1)
+    after["settings"]["kernel"] = "6.12"
+    assert "n001 (report 2)\n  Kernel: 6.12, against 5.14.0-427 on n001 (report 1)." in compare_text(
+        cli, [before, after])
+
+
+def test_of_two_unlike_nodes_neither_is_avoided_for_its_hardware(cli):
+    reports = alike(1) + alike(1, kind=1, first=2)
+    reports[1]["settings"]["link_bytes_per_second"] /= 2
+    result = compare(cli, reports)
+    assert (reasons(result), result["exclude"]) == ({"n002": ["link_bytes_per_second"]}, "")
+
+
+@pytest.mark.parametrize("count", [4, 8, 40])
+def test_scatter_among_values_that_do_not_matter_hides_no_node(cli, count):
+    reports = alike(count)
+    for number, report in enumerate(reports):
+        report["quantities"]["cpu_pressure_ratio"] = 0.02 / 3 ** (number % 4)
+    assert compare(cli, reports)["outliers"] == []
+    reports[0]["quantities"]["cpu_pressure_ratio"] = 0.9
+    assert reasons(compare(cli, reports)) == {"n001": ["cpu_pressure_ratio"]}
 
 
 def test_a_clock_is_slow_only_beside_like_hardware(cli):
@@ -182,7 +236,8 @@ def test_a_longer_run_counts_only_if_it_is_a_whole_commands(cli):
     assert compare(cli, reports)["outliers"] == []
     for report in reports:
         report["job"]["exit_status"] = 0
-    assert reasons(compare(cli, reports)) == {"n001": ["job_seconds"]}
+    result = compare(cli, reports)
+    assert (reasons(result), result["exclude"]) == ({"n001": ["job_seconds"]}, "")
 
 
 def test_nodes_that_did_not_report_are_listed(cli):
@@ -202,6 +257,12 @@ def test_a_node_that_could_not_be_checked_is_not_called_clean(cli):
     reports[1]["verdict"] = "unknown"
     assert compare(cli, reports)["unchecked_hosts"]["hosts"] == "n002"
     assert compare(cli, reports[1:2])["verdict"] == "unknown"
+
+
+def test_settings_still_compare_where_nothing_else_could_be_checked(cli):
+    reports = [report | {"verdict": "unknown"} for report in alike(2)]
+    reports[1]["settings"]["kernel"] = "6.12"
+    assert compare_text(cli, reports).startswith("AT RISK: 1 of 2 nodes stands out.")
 
 
 def test_reports_from_before_there_were_quantities_and_causes_from_after_today_compare(cli):

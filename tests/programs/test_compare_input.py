@@ -28,6 +28,8 @@ FORMS = {
     "srun -l cutting everywhere": cut_up(1),
     "mpirun --tag-output": "".join(f"[1,{task}]<stdout>:{line}\n" for task, line in enumerate(LINES)),
     "indented": "\n\n".join(json.dumps(report, indent=2) for report in REPORTS),
+    "a finding on each line": "\n".join(line.replace('[{"id"', '[\n{"id"') for line in LINES),
+    "not indented": "\n".join(json.dumps(report, indent=0) for report in REPORTS),
     "an array": json.dumps(REPORTS, indent=1),
     "run together": "".join(LINES),
     "from Windows": "\ufeff" + "\r\n".join(LINES) + "\r\n",
@@ -59,11 +61,15 @@ def test_files_and_a_directory_give_the_same(cli, tmp_path):
     (LINES[0][:300], ", line 1: the report is cut short"), ("", ": it is empty"),
     ('{"name": "npm"}', ", line 1: this is not a report of nodelag's"),
     ('\n{"schema": 2, "host": "x", "findings": []}', ", line 2: this report is from a newer nodelag"),
+    ('{"host": "x", "findings": []}', ', line 1: a report needs "schema": 1'),
+    ('{"schema": 1, "findings": []}', ', line 1: a report needs a "host"'),
+    ('{"schema": 1, "host": "x"}', ', line 1: a report needs a list of "findings"'),
     ('{"schema": 1,, }', ", line 1: this is not valid JSON"),
     ('{"a":' * 100_000 + "1" + "}" * 100_000, ", line 1: this is not valid JSON"),
     ("root:x:0\nbin:x:1\n", ", line 1, from root: this is not a report: x:0"),
     ("\x1b[2J\0\xff", ", line 1: this is not a report: \\x1b[2J"),
-], ids=["truncated", "empty", "foreign", "newer", "broken", "deep", "text", "binary"])
+], ids=["truncated", "empty", "foreign", "newer", "no schema", "no host", "no findings", "broken", "deep",
+        "text", "binary"])
 def test_a_bad_file_is_named_and_the_rest_compared(cli, tmp_path, text, cause):
     (tmp_path / "bad.json").write_text(text)
     (tmp_path / "good.json").write_text(stream(REPORTS))
@@ -75,6 +81,13 @@ def test_a_bad_file_is_named_and_the_rest_compared(cli, tmp_path, text, cause):
 def test_a_truncated_line_costs_only_itself(cli):
     result, said = outcome(cli, "-", input="\n".join([LINES[0], LINES[1][:200], *LINES[2:]]))
     assert (result["hosts"], said) == (3, "nodelag: skipped stdin, line 2: the report is cut short\n")
+
+
+@pytest.mark.parametrize("lines", [1, 3, 9])
+def test_so_does_a_truncated_report_that_was_indented(cli, lines):
+    first, *rest = (json.dumps(report, indent=2) for report in REPORTS)
+    result, said = outcome(cli, "-", input="\n".join(first.splitlines()[:lines] + rest))
+    assert (result["hosts"], said) == (3, "nodelag: skipped stdin, line 1: the report is cut short\n")
 
 
 def test_a_host_that_pdsh_could_not_run_it_on_did_not_report(cli):
