@@ -7,6 +7,7 @@
 #include <microhttpd.h>
 #include <nodelag/clock.h>
 #include <nodelag/text.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #define CONNECTION_MEMORY_BYTES ((size_t)16 << 10)
@@ -97,10 +98,14 @@ static void on_connection(void *context, struct MHD_Connection *connection, void
 static int serve(struct http *http)
 {
     http->closed_one = false;
+    errno = 0;
     MHD_run(http->server);
+    /* If it cannot accept even one connection it goes on trying, and would take a whole CPU. */
+    bool pauses = alloc_is_shortage(-errno) && http->socket_count == 0;
+    sd_event_source_set_enabled(http->io, pauses ? SD_EVENT_OFF : SD_EVENT_ON);
     /* Once full, or out of descriptors, it listens again only in the run after a close, and asks for none. */
-    MHD_UNSIGNED_LONG_LONG wait_ms = 0;
-    bool waits = http->closed_one || MHD_get_timeout(http->server, &wait_ms) == MHD_YES;
+    MHD_UNSIGNED_LONG_LONG wait_ms = pauses ? LISTENER_PAUSE_MS : 0;
+    bool waits = pauses || http->closed_one || MHD_get_timeout(http->server, &wait_ms) == MHD_YES;
     if (waits)
         sd_event_source_set_time(http->timer, (uint64_t)clock_ns(CLOCK_MONOTONIC) / 1000 + wait_ms * 1000);
     sd_event_source_set_enabled(http->timer, waits ? SD_EVENT_ONESHOT : SD_EVENT_OFF);
@@ -141,10 +146,11 @@ int http_start(sd_event *event, const char *address, http_handler *handler, void
                                     MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)HTTP_IDLE_SECONDS,
                                     MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_MEMORY_BYTES,
                                     MHD_OPTION_NOTIFY_CONNECTION, on_connection, http, MHD_OPTION_END);
-    if (!http->server || attach(http, event) < 0) {
-        log_message(LOG_ERR, "cannot start the HTTP server on %s", listener.name);
+    status = http->server ? attach(http, event) : alloc_is_shortage(-errno) ? -errno : -EIO;
+    if (status < 0) {
+        log_message(LOG_ERR, "cannot start the HTTP server on %s: %s", listener.name, strerror(-status));
         http_stop(http);
-        return -EIO;
+        return status;
     }
     log_message(LOG_INFO, "listening on http://%s/metrics", listener.name);
     *out = http;

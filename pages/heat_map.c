@@ -94,7 +94,8 @@ static void write_legend(struct buffer *out)
     html(out, "</p>\n");
 }
 
-/* The quantities in which these nodes are farthest from their peers, in their usual order. */
+/* The quantities in which these nodes are farthest from their peers, the farthest first, for narrow windows.
+ */
 static struct columns choose_columns(const struct peer **peers, size_t count)
 {
     struct columns columns = {0};
@@ -114,8 +115,10 @@ static struct columns choose_columns(const struct peer **peers, size_t count)
         size_t ahead = 0;
         for (size_t i = 0; i < MEASURE_COUNT; i++)
             ahead += interest[i] > interest[measure] || (interest[i] == interest[measure] && i < measure);
-        if (interest[measure] == INFINITY || (value_known(interest[measure]) && ahead < MOST_MEASURES))
-            columns.measures[columns.count++] = measure;
+        if (interest[measure] == INFINITY || (value_known(interest[measure]) && ahead < MOST_MEASURES)) {
+            columns.measures[ahead] = measure;
+            columns.count++;
+        }
     }
     return columns;
 }
@@ -277,7 +280,9 @@ static void write_map(struct buffer *out, const struct comparison *comparison, s
 
 static void write_maps(struct buffer *out, const struct comparison *comparison)
 {
-    size_t in_a_cell = (comparison->peer_count + MOST_CELLS - 1) / MOST_CELLS;
+    size_t in_a_cell = 1;
+    while (in_a_cell * MOST_CELLS < comparison->peer_count)
+        in_a_cell++;
     html(out, "<h2>All nodes</h2>\n<p class=\"note\">");
     if (in_a_cell > 1)
         html(out, "A cell is the worst of %zu nodes", in_a_cell);

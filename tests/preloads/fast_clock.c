@@ -20,7 +20,7 @@
 #define LOOK_AGAIN_MS 2 /* nothing announces a turn of the dial */
 
 struct dial {
-    _Atomic int64_t allowed_ns, date_step_ns; /* written by the test */
+    _Atomic int64_t allowed_ns, date_step_ns;  /* written by the test */
     _Atomic int64_t skipped_ns, resting_at_ns; /* by the loop; the second is the allowance that it used up */
 };
 
@@ -56,7 +56,8 @@ static int64_t lead_ns(clockid_t clock)
         return 0;
     if (clock == CLOCK_REALTIME)
         return dial->skipped_ns + dial->date_step_ns;
-    return clock == CLOCK_BOOTTIME || (clock == CLOCK_MONOTONIC && timer_fd >= 0) ? dial->skipped_ns : 0;
+    bool is_monotonic = clock == CLOCK_MONOTONIC || clock == CLOCK_MONOTONIC_COARSE;
+    return clock == CLOCK_BOOTTIME || (is_monotonic && timer_fd >= 0) ? dial->skipped_ns : 0;
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now)
@@ -111,12 +112,15 @@ static void skip_to_timer(void)
     struct timespec now = {0};
     clock_gettime(CLOCK_MONOTONIC, &now);
     int64_t wait_ns = timer_ns - to_ns(now), allowed_ns = dial->allowed_ns;
-    if (dial->skipped_ns + wait_ns > allowed_ns) {
+    int64_t left_ns = allowed_ns - dial->skipped_ns;
+    if (wait_ns <= 0)
+        return;
+    if (left_ns == 0) {
         dial->resting_at_ns = allowed_ns;
-    } else if (wait_ns > 0) {
-        dial->skipped_ns += wait_ns;
-        arm_timer();
+        return;
     }
+    dial->skipped_ns += wait_ns < left_ns ? wait_ns : left_ns;
+    arm_timer();
 }
 
 int epoll_wait(int fd, struct epoll_event *events, int most, int timeout_ms)

@@ -1,1 +1,1 @@
-"""What the tools and the tests share."""
+"""What the tools share."""
