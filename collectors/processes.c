@@ -126,8 +126,10 @@ static int discover(struct process_table *table, const struct sample *sample)
     bool in_full = listing.all_may_be_reused || !(table->earlier_pid <= table->last_pid) ||
                    ++table->listings % FULL_LISTING_EVERY == 0;
     int first = in_full ? 0 : (int)table->earlier_pid + 1;
-    int status = in_full ? reader_list(table->reader, on_listed, &listing, "proc")
-                         : reader_list_processes_from(table->reader, first, on_listed, &listing);
+    /* Also a full listing opens the folder that is kept, so that no later tick is the first to. */
+    int status = table->thorough || !table->reader->live
+                     ? reader_list(table->reader, on_listed, &listing, "proc")
+                     : reader_list_processes_from(table->reader, first, on_listed, &listing);
     if (status < 0)
         return status;
     table->forks = tasks->forks;
