@@ -34,13 +34,15 @@ static bool is_capacity(enum fact_id id)
     return facts[id].unit >= FACT_IS_BYTES;
 }
 
-/* Of two as large: the one with more, or else the one that was given first, as "before" is. */
+/* Of two as large: the one with more, the one with the better verdict, or the first, as "before" is. */
 static bool is_more_usual(struct camp camp, struct camp than, enum fact_id id)
 {
     if (camp.count != than.count)
         return camp.count > than.count;
-    return is_capacity(id) ? camp.peers[0]->fact_numbers[id] > than.peers[0]->fact_numbers[id]
-                           : camp.peers[0] < than.peers[0];
+    const struct peer *one = camp.peers[0], *other = than.peers[0];
+    if (is_capacity(id))
+        return one->fact_numbers[id] > other->fact_numbers[id];
+    return one->verdict != other->verdict ? one->verdict < other->verdict : one < other;
 }
 
 static bool differs(const struct peer *peer, const struct peer *usual, enum fact_id id)

@@ -1,6 +1,7 @@
 /* One wrapper on each node watches all of its ranks. */
 #include "election.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <nodelag/files.h>
@@ -68,8 +69,9 @@ enum election_outcome election_hold(struct election *election, const char *repor
             continue;
         if (flock(election->lock, LOCK_EX | LOCK_NB) == 0)
             return ELECTION_WON;
+        bool is_taken = errno == EWOULDBLOCK;
         fd_release(&election->lock);
-        return ELECTION_LOST;
+        return is_taken ? ELECTION_LOST : ELECTION_NONE;
     }
     return ELECTION_NONE;
 }

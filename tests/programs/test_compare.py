@@ -111,6 +111,13 @@ def test_a_node_counts_once_however_many_tasks_checked_it(cli):
         assert (result["reports"], named(result)) == (32, ["n003", "n002"])
 
 
+def test_of_two_that_are_set_differently_the_one_with_the_finding_stands_out(cli):
+    reports = alike(2)
+    reports[0]["settings"]["clocksource"] = "hpet"
+    add_finding(reports[0], finding("slow_clocksource", "risk"))
+    assert reasons(compare(cli, reports)) == {"n001": ["slow_clocksource", "clocksource"]}
+
+
 def test_before_and_after_in_one_stream_can_be_told_apart(cli):
     before, after = alike(1) + alike(1)
     after["settings"]["kernel"] = "6.12"
