@@ -65,8 +65,9 @@ def measure(folder: Path, has_job: bool) -> dict[str, Cost]:
             sys.exit("the daemon does not see the job" if has_job else "this machine is running a job")
         before = {name: cpu_seconds(pid) for name, pid in pids.items()}
         scrape(ports, SECONDS)
-        return {name: Cost((cpu_seconds(pid) - before[name]) / SECONDS * 1e6, memory_kib(pid)["Rss"],
-                           memory_kib(pid)["Anonymous"]) for name, pid in pids.items()}
+        costs = {name: Cost((cpu_seconds(pid) - before[name]) / SECONDS * 1e6, memory_kib(pid)["Rss"],
+                            memory_kib(pid)["Anonymous"]) for name, pid in pids.items()}
+    return costs
 
 
 def show(has_job: bool) -> dict[str, Cost]:
@@ -89,7 +90,8 @@ def idle() -> None:
         f"{MOST_SHARE_OF_EXPORTER} of node_exporter":
             scraped.microseconds <= MOST_SHARE_OF_EXPORTER * costs["node_exporter, scraped"].microseconds,
         f"{MOST_RSS_KIB} KiB": max(own.rss_kib, scraped.rss_kib) <= MOST_RSS_KIB,
-        f"{MOST_ANONYMOUS_KIB} KiB anonymous": max(own.anonymous_kib, scraped.anonymous_kib) <= MOST_ANONYMOUS_KIB,
+        f"{MOST_ANONYMOUS_KIB} KiB anonymous":
+            max(own.anonymous_kib, scraped.anonymous_kib) <= MOST_ANONYMOUS_KIB,
     }.items() if not is_met]
     if missed:
         sys.exit(f"missed: {', '.join(missed)}")
