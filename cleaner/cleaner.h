@@ -14,6 +14,9 @@ struct errand {
     bool dry_run, force;
 };
 
+/* Returns NULL, or why the request on that connection is refused. */
+const char *request_take(int fd);
+
 /* Decides, acts and records. */
 void policy_run(const struct errand *errand, struct cleanup *cleanup);
 

@@ -8,17 +8,13 @@
 #include <nodelag/options.h>
 #include <nodelag/sampler.h>
 #include <nodelag/views.h>
-#include <pwd.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/auxv.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #define EXIT_HELD_BACK 1
 #define EXIT_TROUBLE 3 /* as nodelag's */
-#define DAEMON_USER "nodelag"
-#define REQUEST_PATIENCE_SECONDS 2
 
 struct arguments {
     struct config_options config;
@@ -62,23 +58,6 @@ static int refuse(const struct arguments *arguments, const char *message)
     return EXIT_TROUBLE;
 }
 
-/* The socket's mode keeps others out. This still does if that was loosened. */
-static const char *take_request(void)
-{
-    struct ucred peer;
-    const struct passwd *daemon_user = getpwnam(DAEMON_USER);
-    if (getsockopt(STDIN_FILENO, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) < 0)
-        return "--socket needs a connection on stdin";
-    if (peer.uid != 0 && !(daemon_user && peer.uid == daemon_user->pw_uid))
-        return "only root and the user " DAEMON_USER " may ask";
-
-    char request[sizeof CLEAN_REQUEST] = "";
-    const struct timeval patience = {.tv_sec = REQUEST_PATIENCE_SECONDS};
-    setsockopt(STDIN_FILENO, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
-    recv(STDIN_FILENO, request, sizeof request - 1, MSG_WAITALL);
-    return text_equal(request, CLEAN_REQUEST) ? NULL : "the only request is the line 'on-harm'";
-}
-
 /* Returns NULL, or why not. */
 static const char *understand(const struct arguments *arguments, struct errand *errand)
 {
@@ -95,7 +74,7 @@ static const char *understand(const struct arguments *arguments, struct errand *
                               .force = arguments->force};
     if (arguments->socket) {
         errand->trigger = TRIGGER_ON_HARM;
-        return take_request();
+        return request_take(STDIN_FILENO);
     }
     if (!arguments->hook)
         return NULL;

@@ -1,8 +1,9 @@
+daemon_uses = [engine, exporters, views, libsystemd, dependency('libmicrohttpd')]
+daemon_parts = files(
+  'chronicle.c', 'clean_watch.c', 'control_server.c', 'hooked.c', 'http.c', 'job_book.c', 'job_record.c',
+  'job_store.c', 'listener.c', 'log.c', 'mark_desk.c', 'marks_record.c', 'requests.c', 'routes.c')
 nodelagd = executable('nodelagd',
-  files(
-    'chronicle.c', 'clean_watch.c', 'control_server.c', 'daemon.c', 'hooked.c', 'http.c', 'job_book.c',
-    'job_record.c', 'job_store.c', 'listener.c', 'log.c', 'main.c', 'mark_desk.c', 'marks_record.c',
-    'requests.c', 'routes.c'),
-  dependencies: [engine, exporters, views, libsystemd, dependency('libmicrohttpd')],
+  files('daemon.c', 'main.c'), daemon_parts,
+  dependencies: daemon_uses,
   install: true,
   install_dir: get_option('sbindir'))

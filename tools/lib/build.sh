@@ -4,8 +4,10 @@
 repository=$(dirname "$(dirname "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")")")
 # shellcheck disable=SC2034 # for the scripts that source this
 release_build=$(readlink -m "${NODELAG_BUILD:-$repository/build}")
+build_only=()
 
 # build DIRECTORY [MESON_OPTION...]
+# Builds the targets in the array build_only, or without it all.
 # Silent when there is nothing to do. It never touches stdin or stdout, which belong to the caller's command.
 build() (
     directory=$1
@@ -20,9 +22,9 @@ build() (
     elif (($# > 0)); then
         quietly meson configure "$@" "$directory" || exit
     fi
-    if [[ $(ninja -C "$directory" -n 2>&1) != *'no work to do'* ]]; then
+    if [[ $(ninja -C "$directory" -n "${build_only[@]}" 2>&1) != *'no work to do'* ]]; then
         echo "Building $directory"
-        quietly ninja -C "$directory"
+        quietly ninja -C "$directory" "${build_only[@]}"
     fi
 ) >&2 </dev/null
 

@@ -1,0 +1,61 @@
+/*
+ * Configuration. A part is a file beside nodelag.conf, except:
+ *   moment   a time, as --since takes it
+ */
+#include "harness.h"
+
+#include <nodelag/detectors.h>
+#include <nodelag/json.h>
+#include <nodelag/membership.h>
+#include <nodelag/moment.h>
+#include <nodelag/target.h>
+#include <nodelag/views.h>
+
+#define NOW 1773525600
+
+static void use(const struct config *config)
+{
+    struct terminal out = {0};
+    view_config(&out, config);
+    expect_view(&out);
+    expect_json(json_of_config(config));
+
+    CLEANUP(membership_free) struct membership membership;
+    char job[JOB_ID_SIZE];
+    membership_of_node(&membership, config->values[CONFIG_CGROUP_PATTERN].text);
+    membership_cgroup_job(&membership, "0::/batch/job-17/step\n", job);
+
+    CLEANUP(window_free) struct window window = {0};
+    ((struct memory *)sample_add(&window.after, TABLE_MEMORY, 0, NULL))->total_bytes = GIB;
+    for (size_t i = 0; i < config->target_count; i++)
+        export_push(config_target(config, i), &window, &(struct report){0});
+}
+
+static void load(void)
+{
+    const struct config_options options = {.path = "etc/nodelag.conf"};
+    struct config config;
+    struct config_error error;
+    int status = config_assemble(&config, detectors, &options, &error);
+    if (status == 0) {
+        use(&config);
+        config_free(&config);
+    } else {
+        REQUIRE(error.text[0]);
+        expect_line(error.text);
+    }
+    REQUIRE((config_salvage(&config, detectors, &options, &error) == 0) == (status == 0));
+    config_free(&config);
+}
+
+void fuzz_one(const struct parts *parts)
+{
+    FOR_EACH_PART(part, parts) {
+        double when;
+        if (!text_equal(part->name, "moment"))
+            scratch_write("etc", part->name, part->bytes, part->length);
+        else if (moment_parse(part->bytes, NOW, &when) == 0)
+            expect_line(moment_format(when, MOMENT_EXACT).text);
+    }
+    load();
+}

@@ -1,0 +1,140 @@
+/*
+ * The rings, as `nodelag history`, the pusher and a daemon that starts read them. The parts are:
+ *   full, coarse, events   begins a file of that ring, with a sound header unless the part has another
+ *   record                 appends a record, with the right checksum
+ *   event                  the same, of JSON that is yet to be packed
+ *   raw                    appends bytes as they are
+ *   push FORMAT            exports the full ring, or the events
+ */
+#include "harness.h"
+
+#include "cli/timeline_events.h"
+#include "history/bytes.h"
+#include "history/ring_files.h"
+#include <endian.h>
+#include <nodelag/batch.h>
+#include <nodelag/gzip.h>
+#include <nodelag/playback.h>
+#include <nodelag/recorder.h>
+#include <nodelag/timeline_export.h>
+#include <nodelag/views.h>
+
+#define STATE "state"
+
+struct ring_file {
+    enum ring ring;
+    uint64_t number;
+    struct buffer bytes;
+};
+
+static void save(const struct ring_file *file)
+{
+    if (file->number > 0)
+        scratch_write(STATE "/" RING_FOLDER, ring_name_of(file->ring, file->number).text,
+                      buffer_text(&file->bytes), file->bytes.length);
+}
+
+static void begin_file(struct ring_file *file, enum ring ring, const struct part *part)
+{
+    save(file);
+    file->ring = ring;
+    file->number++;
+    buffer_clear(&file->bytes);
+    if (part->length > 0)
+        buffer_add(&file->bytes, part->bytes, part->length);
+    else
+        buffer_add(&file->bytes, (const char *)&(struct ring_header){RING_MAGIC, htole32(RING_VERSION)},
+                   sizeof(struct ring_header));
+}
+
+static void add_record(struct ring_file *file, const struct part *part)
+{
+    CLEANUP(buffer_free) struct buffer payload = {0};
+    if (text_equal(part->name, "event")) {
+        bytes_put_number(&payload, 1);
+        gzip_pack(part->bytes, &payload);
+    } else {
+        buffer_add(&payload, part->bytes, part->length);
+    }
+    struct ring_frame frame = ring_frame_of(&payload);
+    buffer_add(&file->bytes, (const char *)&frame, sizeof frame);
+    buffer_add(&file->bytes, buffer_text(&payload), payload.length);
+}
+
+/* Returns the format to push, or NULL. */
+static const char *write_rings(const struct parts *parts)
+{
+    static const char *const rings[RING_COUNT] = {"full", "coarse", "events"};
+    struct ring_file file = {0};
+    const char *format = NULL;
+    FOR_EACH_PART(part, parts) {
+        for (enum ring ring = 0; ring < RING_COUNT; ring++)
+            if (text_equal(part->name, rings[ring]))
+                begin_file(&file, ring, part);
+        if (text_equal(part->name, "record") || text_equal(part->name, "event"))
+            add_record(&file, part);
+        else if (text_equal(part->name, "raw"))
+            buffer_add(&file.bytes, part->bytes, part->length);
+        else if (part_after(part, "push "))
+            format = part_after(part, "push ");
+    }
+    save(&file);
+    buffer_free(&file.bytes);
+    return format;
+}
+
+static void expect_csv(const struct timeline *timeline)
+{
+    CLEANUP(alloc_release) char *text = NULL;
+    size_t length;
+    FILE *stream = alloc_check(open_memstream(&text, &length));
+    csv_write_timeline(stream, timeline);
+    fclose(stream);
+    expect_text(text);
+}
+
+static void show(const struct config *config, double from, double to)
+{
+    CLEANUP(timeline_free) struct timeline timeline;
+    timeline_replay(&timeline, config, from, to);
+    timeline_add_events(&timeline, config);
+    if (!value_known(timeline.last_stored))
+        return;
+    expect_json(json_of_timeline(&timeline));
+    expect_csv(&timeline);
+    struct terminal out = {0};
+    for (int verbose = 0; timeline.point_count > 0 && verbose < 2; verbose++)
+        view_timeline(&out, &timeline, config, verbose);
+    expect_view(&out);
+}
+
+static void push(const struct config *config)
+{
+    CLEANUP(batch_free) struct batch batch;
+    batch_init(&batch, config_target(config, 0), 5);
+    bool takes_events = batch.format->takes_events;
+    CLEANUP(playback_release)
+    struct playback *playback = playback_new(STATE, takes_events ? RING_EVENTS : RING_FULL,
+                                             (struct ring_position){0}, config->detectors);
+    for (json_object *event; takes_events && (event = playback_next_event(playback)); json_object_put(event))
+        batch_add_event(&batch, event);
+    for (const struct recorded *next; !takes_events && (next = playback_next_sample(playback));)
+        batch_add_sample(&batch, next->unix_ms, &next->window.after, &next->report);
+    batch_finish(&batch);
+    if (batch.format == &format_influx || batch.format == &format_pushgateway)
+        expect_text(buffer_text(&batch.body));
+}
+
+void fuzz_one(const struct parts *parts)
+{
+    const char *format = write_rings(parts);
+    CLEANUP(config_free) struct config config;
+    struct config_error error;
+    fuzz_config(&config);
+    double last = timeline_last_stored(&config);
+    if (format && config_set(&config, TARGET_SECTION "site", "format", format, "", &error) == 0)
+        push(&config);
+    else
+        show(&config, parts->count % 2 ? 0 : value_or(last, 0) - 7200, value_or(last, 0) + 3600);
+    recorder_free(recorder_new(STATE));
+}

@@ -1,0 +1,122 @@
+/*
+ * What `compare`, `correlate` and `report` read. The parts are:
+ *   stream    reports of many nodes, to be compared
+ *   hosts     a list of hosts, which the comparison also expects
+ *   job       one job's report
+ *   timings   a table in CSV or from sacct. Only the first counts
+ *   runs      reports of that table's runs
+ */
+#include "harness.h"
+
+#include <json-c/json_tokener.h>
+#include <nodelag/comparison_output.h>
+#include <nodelag/correlation_output.h>
+#include <nodelag/detectors.h>
+#include <nodelag/hostlist.h>
+#include <nodelag/json.h>
+#include <nodelag/report_files.h>
+#include <nodelag/report_stream.h>
+
+#define MOST_HOSTS 2000
+
+static void take(const char *source, json_object *report, void *comparison)
+{
+    comparison_add(comparison, source, report);
+}
+
+static void skip(const char *complaint, void *comparison)
+{
+    expect_line(complaint);
+    names_add(&((struct comparison *)comparison)->skipped, complaint);
+}
+
+static void miss(const char *host, void *comparison)
+{
+    comparison_expect(comparison, host);
+}
+
+static void read_stream(const struct part *part, struct comparison *comparison)
+{
+    FILE *stream = alloc_check(fmemopen(part->bytes, part->length, "r"));
+    report_stream_read(stream, "stream", &(struct report_sink){take, skip, miss, comparison});
+    fclose(stream);
+}
+
+static void compare(struct comparison *comparison)
+{
+    comparison_compute(comparison);
+    json_object *document = json_new_document();
+    json_add_comparison(document, comparison);
+    expect_json(document);
+    struct terminal out = {0};
+    view_comparison(&out, comparison, false);
+    view_comparison(&out, comparison, true);
+    expect_view(&out);
+}
+
+static void show_job(const char *text)
+{
+    CLEANUP(json_release) json_object *document = json_tokener_parse(text);
+    CLEANUP(job_report_free) struct job_report report = {0};
+    if (json_read_job_report(document, detectors, &report) == 0)
+        export_job_report(&report);
+}
+
+static void observe(const char *path, json_object *report, void *observations)
+{
+    observations_add(observations, path, report);
+}
+
+static void correlate(const struct parts *parts, const struct timings *timings)
+{
+    CLEANUP(observations_free) struct observations observations;
+    observations_init(&observations, timings);
+    FOR_EACH_PART(part, parts) {
+        if (!text_equal(part->name, "runs"))
+            continue;
+        struct input_error error;
+        scratch_write("input", "1.json", part->bytes, part->length);
+        if (report_files_read((char *[]){"input/1.json", NULL}, observe, &observations, &error) < 0)
+            expect_line(error.text);
+    }
+    CLEANUP(correlation_free) struct correlation correlation;
+    correlation_compute(&correlation, timings, &observations, CORRELATION_DEFAULT_THRESHOLD);
+    expect_json(json_of_correlation(&correlation));
+    struct terminal out = {0};
+    view_correlation(&out, &correlation, false);
+    view_correlation(&out, &correlation, true);
+    expect_view(&out);
+}
+
+static void read_timings(const struct parts *parts, const struct part *table)
+{
+    CLEANUP(buffer_free) struct buffer text = {0};
+    CLEANUP(timings_free) struct timings timings = {0};
+    struct input_error error;
+    scratch_write("input", "timings", table->bytes, table->length);
+    if (input_read("input/timings", &text, &error) < 0 ||
+        timings_parse(buffer_text(&text), &timings, &error) < 0)
+        expect_line(error.text);
+    else
+        correlate(parts, &timings);
+}
+
+void fuzz_one(const struct parts *parts)
+{
+    CLEANUP(comparison_free) struct comparison comparison = {0};
+    const struct part *table = NULL;
+    FOR_EACH_PART(part, parts) {
+        if (text_equal(part->name, "stream"))
+            read_stream(part, &comparison);
+        else if (text_equal(part->name, "hosts"))
+            hostlist_expand(part->bytes, MOST_HOSTS, miss, &comparison);
+        else if (text_equal(part->name, "job"))
+            show_job(part->bytes);
+        else if (text_equal(part->name, "timings") && !table)
+            table = part;
+    }
+    if (comparison.peer_count > 0)
+        compare(&comparison);
+    if (table)
+        read_timings(parts, table);
+}

@@ -1,0 +1,23 @@
+# Only tools/fuzz builds these, with clang. They are declared in every build so that the linter has their flags.
+fuzz_uses = [engine, importers, push_formats, views]
+fuzz_support = static_library('fuzz_support',
+  files('harness.c', 'mutator.c', 'outputs.c', 'scratch.c', 'stand_ins.c'),
+  dependencies: fuzz_uses, build_by_default: false)
+
+fuzz_link_args = ['-fsanitize=fuzzer']
+foreach function : ['clock_boot_id', 'clock_gettime', 'getpwnam', 'getpwuid_r', 'kill']
+  fuzz_link_args += '-Wl,--wrap=' + function
+endforeach
+
+foreach subject, extra : {
+  'config': {},
+  'daemon': {'files': [daemon_parts, files('../../cleaner/request.c')], 'uses': daemon_uses},
+  'history': {'files': files('../../cli/timeline_events.c')},
+  'kernel': {},
+  'mpi': {'files': files('../../cli/meeting.c')},
+  'reports': {},
+}
+  executable('fuzz_' + subject, 'fuzz_' + subject + '.c', extra.get('files', []),
+    link_whole: fuzz_support, link_args: fuzz_link_args,
+    dependencies: [fuzz_uses, extra.get('uses', [])], build_by_default: false)
+endforeach
