@@ -4,6 +4,8 @@
  *   record                 appends a record, with the right checksum
  *   event                  the same, of JSON that is yet to be packed
  *   raw                    appends bytes as they are
+ *   readings               a sample for the real writer, since a changed bit seldom makes an odd number:
+ *                          "UNIX_MS UPTIME_SECONDS", then lines of "TABLE ID NAME VALUE..."
  *   push FORMAT            exports the full ring, or the events
  */
 #include "harness.h"
@@ -16,8 +18,10 @@
 #include <nodelag/gzip.h>
 #include <nodelag/playback.h>
 #include <nodelag/recorder.h>
+#include <nodelag/scan.h>
 #include <nodelag/timeline_export.h>
 #include <nodelag/views.h>
+#include <sys/stat.h>
 
 #define STATE "state"
 
@@ -83,6 +87,44 @@ static const char *write_rings(const struct parts *parts)
     return format;
 }
 
+/* The last value of a line stands for the rest of its row. */
+static void take_row(struct sample *sample, const char *line)
+{
+    int table = word_pid(scan_word(&line)), id = word_pid(scan_word(&line));
+    struct word word = scan_word(&line);
+    char name[NAME_SIZE];
+    text_escape(name, sizeof name, word.start, word.length);
+    if (table < 0 || table >= TABLE_COUNT || id < 0)
+        return;
+    const struct table_layout *layout = table_layout((enum table_id)table);
+    void *row = sample_add(sample, (enum table_id)table, id, name);
+    sample->tables[table].read_ns = sample->uptime_ns;
+    double value = ABSENT;
+    for (size_t offset = layout->first_value; offset < layout->row_size; offset += sizeof value) {
+        if ((word = scan_word(&line)).length > 0)
+            value = strtod(word.start, NULL);
+        *row_value(row, offset) = value;
+    }
+}
+
+static void record_readings(const struct parts *parts)
+{
+    struct recorder *recorder = recorder_new(STATE);
+    recorder_set_size(recorder, 64 * MIB);
+    FOR_EACH_PART(part, parts) {
+        if (!text_equal(part->name, "readings"))
+            continue;
+        char *rest;
+        int64_t unix_ms = strtoll(part->bytes, &rest, 10);
+        CLEANUP(sample_free) struct sample sample = {0};
+        sample.uptime_ns = (int64_t)(strtoull(rest, &rest, 10) % 9000000000) * NS_PER_SECOND;
+        FOR_EACH_LINE(line, rest)
+            take_row(&sample, line);
+        recorder_add_sample(recorder, unix_ms, &sample, &(struct report){0});
+    }
+    recorder_free(recorder);
+}
+
 static void expect_csv(const struct timeline *timeline)
 {
     CLEANUP(alloc_release) char *text = NULL;
@@ -128,6 +170,8 @@ static void push(const struct config *config)
 void fuzz_one(const struct parts *parts)
 {
     const char *format = write_rings(parts);
+    mkdir(STATE, 0755);
+    record_readings(parts);
     CLEANUP(config_free) struct config config;
     struct config_error error;
     fuzz_config(&config);
@@ -136,5 +180,4 @@ void fuzz_one(const struct parts *parts)
         push(&config);
     else
         show(&config, parts->count % 2 ? 0 : value_or(last, 0) - 7200, value_or(last, 0) + 3600);
-    recorder_free(recorder_new(STATE));
 }

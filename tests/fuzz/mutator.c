@@ -1,6 +1,6 @@
 /*
  * Mutations that keep the syntax whole. json-c and libcsv are not instrumented, so libFuzzer's own, which
- * make up half, seldom get past them.
+ * make up a third, seldom get past them.
  */
 #include "harness.h"
 
@@ -84,9 +84,9 @@ static void repeat(struct mutation *m, const char *separator, struct buffer *out
     }
 }
 
-static void choose(struct mutation *m, struct buffer *out)
+static void choose(struct mutation *m, size_t kind, struct buffer *out)
 {
-    switch (below(m, 12)) {
+    switch (kind) {
     case 0:
         select_run(m, isalpha);
         buffer_add_text(out, ONE_OF(m, words));
@@ -96,25 +96,20 @@ static void choose(struct mutation *m, struct buffer *out)
         repeat(m, "", out);
         break;
     case 2:
-    case 3:
-        select_value(m, "\":");
-        buffer_add_text(out, ONE_OF(m, values));
-        break;
-    case 4:
         select_value(m, "[");
         repeat(m, ",", out);
         break;
-    case 5:
+    case 3:
         select_between(m, "\n");
         repeat(m, "", out);
         break;
-    case 6:
+    case 4:
         select_between(m, PART_OPENING);
         repeat(m, "", out);
         break;
-    case 7:
+    case 5:
         select_value(m, "\":");
-        buffer_add_text(out, ONE_OF(m, numbers));
+        buffer_add_text(out, ONE_OF(m, values));
         break;
     default:
         select_run(m, isdigit);
@@ -122,18 +117,35 @@ static void choose(struct mutation *m, struct buffer *out)
     }
 }
 
+/* A part whose name is changed is mostly lost. */
+static bool is_in_heading(const struct mutation *m)
+{
+    const char *newline = memrchr(m->text, '\n', m->start), *line = newline ? newline + 1 : m->text;
+    return line < m->text + m->start && *line == '=';
+}
+
+static bool mutate(struct mutation *m, size_t kind)
+{
+    CLEANUP(buffer_free) struct buffer replacement = {0};
+    m->start = below(m, m->size);
+    choose(m, kind, &replacement);
+    size_t new_size = m->size - (m->end - m->start) + replacement.length;
+    if (m->start == m->size || new_size == 0 || new_size > m->most || (is_in_heading(m) && below(m, 8)))
+        return false;
+    memmove(m->text + m->start + replacement.length, m->text + m->end, m->size - m->end);
+    memcpy(m->text + m->start, buffer_text(&replacement), replacement.length);
+    m->size = new_size;
+    return true;
+}
+
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t most, unsigned seed)
 {
     struct mutation m = {(char *)data, size, most, seed};
-    if (size == 0 || below(&m, 2))
-        return LLVMFuzzerMutate(data, size, most);
-    CLEANUP(buffer_free) struct buffer replacement = {0};
-    m.start = below(&m, size);
-    choose(&m, &replacement);
-    size_t new_size = size - (m.end - m.start) + replacement.length;
-    if (m.start == size || new_size > most)
-        return LLVMFuzzerMutate(data, size, most);
-    memmove(data + m.start + replacement.length, data + m.end, size - m.end);
-    memcpy(data + m.start, buffer_text(&replacement), replacement.length);
-    return new_size;
+    size_t kind = below(&m, 10);
+    bool has_changed = false;
+    /* A run takes milliseconds, so values are changed several at a time. */
+    if (size > 0 && below(&m, 3))
+        for (size_t left = kind == 0 || kind >= 5 ? 1 + below(&m, 1 + size / 256) : 1; left > 0; left--)
+            has_changed |= mutate(&m, kind);
+    return has_changed ? m.size : LLVMFuzzerMutate(data, size, most);
 }
