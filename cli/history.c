@@ -1,6 +1,7 @@
 /* nodelag history: what the daemon saw, judged again. */
 #include "command.h"
 
+#include "page_files.h"
 #include "timeline_events.h"
 #include <errno.h>
 #include <nodelag/clock.h>
@@ -14,27 +15,15 @@
 
 #define DEFAULT_SPAN_SECONDS 7200
 
-static int read_time(const char *option, const char *text, double now, double *when)
-{
-    if (!text || moment_parse(text, now, when) == 0)
-        return 0;
-    fail("%s cannot be '%s'; expected a time such as " MOMENT_EXAMPLES, option, text_escaped(text).text);
-    return -EINVAL;
-}
-
 /* A copy may be days old, and a clock may have gone back, so the end that is not given is the last sample's.
  */
 static int choose_span(const struct arguments *arguments, const struct config *config, double *from,
                        double *to)
 {
     double now = clock_seconds(CLOCK_REALTIME);
-    *from = *to = ABSENT;
-    if (read_time("--since", arguments->since, now, from) < 0 ||
-        read_time("--until", arguments->until, now, to) < 0)
-        return -EINVAL;
-    if (*from > *to) {
-        fail("--since is %s, which is after --until, %s", moment_format(*from, MOMENT_EXACT).text,
-             moment_format(*to, MOMENT_EXACT).text);
+    struct moment_error error;
+    if (moment_parse_span(arguments->since, arguments->until, now, from, to, &error) < 0) {
+        fail("%s", error.text);
         return -EINVAL;
     }
     double last = arguments->until ? *to : value_or(timeline_last_stored(config), now);
@@ -73,7 +62,8 @@ static int run(const struct arguments *arguments, const struct config *config)
     if (choose_span(arguments, config, &from, &to) < 0)
         return EXIT_TROUBLE;
     CLEANUP(timeline_free) struct timeline timeline;
-    timeline_replay(&timeline, config, from, to);
+    CLEANUP(course_release) struct course *course = arguments->html ? course_new() : NULL;
+    timeline_replay_visiting(&timeline, config, from, to, course ? course_add_point : NULL, course);
     timeline_add_events(&timeline, config);
     warn_of_trouble(&timeline);
     if (!value_known(timeline.last_stored))
@@ -92,7 +82,7 @@ static int run(const struct arguments *arguments, const struct config *config)
                            timeline.host, moment_format(timeline.first_stored, MOMENT_EXACT).text,
                            moment_format(timeline.last_stored, MOMENT_EXACT).text);
     print_text(&out);
-    return 0;
+    return save_history_page(arguments->html, &timeline, course, config);
 }
 
 const struct command command_history = {
@@ -107,6 +97,7 @@ const struct command command_history = {
             {"since", "TIME", "Where to begin (default: 2h before the end)", ARGUMENT(since)},
             {"until", "TIME", "Where to end (default: now)", ARGUMENT(until)},
             {"csv", NULL, "Print a row for each sample", ARGUMENT(csv)},
+            {"html", "FILE", HTML_HELP, ARGUMENT(html)},
             {"verbose", NULL, "Show evidence, and every finding, job and clean-up", ARGUMENT(verbose), 'v'},
             {0},
         },

@@ -12,6 +12,7 @@ enum config_key {
     CONFIG_LISTEN,
     CONFIG_STATE_DIR,
     CONFIG_HOLD_SAMPLES,
+    CONFIG_CPUS,
     CONFIG_CGROUP_PATTERN,
     CONFIG_LEAST_DELAY,
     CONFIG_LEAST_DELAY_SHARE,
@@ -86,3 +87,9 @@ int config_salvage(struct config *config, const struct detector *const *detector
 
 bool config_enabled(const struct config *config, const struct detector *detector);
 const struct setting_value *config_thresholds(const struct config *config, const struct detector *detector);
+
+/* The same two for a walk through all detectors in order, with no search. `previous` is NULL at first. */
+const struct setting_value *config_thresholds_after(const struct config *config,
+                                                    const struct detector *previous,
+                                                    const struct setting_value *its_thresholds);
+bool config_switches_on(const struct setting_value *thresholds);
