@@ -89,7 +89,7 @@ static void inspect(struct collection *collection, const struct process *process
         details->due_ns = 0;
     if (collection->thorough ||
         (now_ns >= details->due_ns && clock_ns(CLOCK_BOOTTIME) < now_ns + PASS_BUDGET_NS)) {
-        int64_t gap_ns = 2 * (now_ns - (int64_t)(process->start_ticks / TICKS_PER_SECOND * NS_PER_SECOND));
+        int64_t gap_ns = 2 * (now_ns - ticks_to_ns(process->start_ticks));
         details->due_ns = now_ns + (gap_ns < BRIEFEST_GAP_NS  ? BRIEFEST_GAP_NS
                                     : gap_ns > LONGEST_GAP_NS ? LONGEST_GAP_NS
                                                               : gap_ns);

@@ -45,8 +45,7 @@ static void add_activity(struct workload *workload, const struct window *window,
                          const struct member *member)
 {
     const struct thread *before = sample_match(&window->before, TABLE_THREADS, after);
-    const struct thread newborn = {.seen_ns = (int64_t)(tick_seconds(after->start_ticks) * NS_PER_SECOND),
-                                   .cpu = after->cpu};
+    const struct thread newborn = {.seen_ns = ticks_to_ns(after->start_ticks), .cpu = after->cpu};
     bool is_new = before->start_ticks != after->start_ticks;
     if (is_new && !began_within(window, after->start_ticks))
         return;
@@ -151,8 +150,8 @@ void workload_used_cpus(const struct workload *workload, struct idset *cpus)
     *cpus = (struct idset){0};
     FOR_EACH_ACTIVITY(activity, workload) {
         if (activity_is_busy(activity)) {
-            idset_add(cpus, (int)value_or(activity->thread->cpu, -1));
-            idset_add(cpus, (int)value_or(activity->earlier_cpu, -1));
+            idset_add(cpus, value_id(activity->thread->cpu));
+            idset_add(cpus, value_id(activity->earlier_cpu));
         }
     }
 }

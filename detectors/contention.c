@@ -72,7 +72,7 @@ static void measure_threads(const struct survey *survey, const struct activity *
 {
     struct idset stayed_on = {0};
     FOR_EACH_ACTIVITY(activity, survey->inquiry->job) {
-        int cpu = (int)value_or(activity->thread->cpu, -1);
+        int cpu = value_id(activity->thread->cpu);
         if (!idset_has(&contention->cpus, cpu))
             continue;
         *run_seconds += activity->run_seconds;

@@ -14,7 +14,7 @@ static const struct setting thresholds[] = {
 static int core_of(const struct sample *sample, int cpu)
 {
     const struct cpu_place *place = sample_find(sample, TABLE_CPU_PLACES, cpu, NULL);
-    return place ? (int)value_or(place->first_sibling, -1) : -1;
+    return place ? value_id(place->first_sibling) : -1;
 }
 
 static int count_idle_cores(struct inquiry *inquiry)
@@ -46,7 +46,7 @@ static void detect_job(struct inquiry *inquiry)
     struct idset held_cpus = {0}, held_cores = {0}, shared_cores = {0};
     const struct activity *example = NULL;
     FOR_EACH_ACTIVITY(activity, inquiry->job) {
-        int cpu = (int)value_or(activity->thread->cpu, -1), core = core_of(inquiry->after, cpu);
+        int cpu = value_id(activity->thread->cpu), core = core_of(inquiry->after, cpu);
         if (!activity_is_busy(activity) ||
             activity->run_seconds < inquiry_threshold(inquiry, RUN_SHARE) * activity->seconds ||
             activity->earlier_cpu != cpu || activity->looks < 2 || idset_has(&held_cpus, cpu))

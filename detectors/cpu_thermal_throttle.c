@@ -73,7 +73,7 @@ static void judge_package(struct inquiry *inquiry, int package, double seconds)
     struct finding *finding = inquiry_report(inquiry, worst.is_doubtful ? SEVERITY_RISK : SEVERITY_HARM);
     FOR_EACH_ROW(struct cpu_place, cpu, inquiry->after, TABLE_CPU_PLACES)
         if (all_of_it ? cpu->package == package
-                      : idset_has(&cores, (int)value_or(cpu->first_sibling, cpu->id)))
+                      : idset_has(&cores, value_id(value_or(cpu->first_sibling, cpu->id))))
             idset_add(&finding->cpus, cpu->id);
     if (package >= 0)
         finding_subject(finding, "package%d", package);
@@ -103,7 +103,7 @@ static void detect(struct inquiry *inquiry)
 
     struct idset packages = {0};
     FOR_EACH_ROW(struct cpu_place, cpu, inquiry->after, TABLE_CPU_PLACES)
-        idset_add(&packages, cpu->package < IDSET_LIMIT ? (int)cpu->package : -1);
+        idset_add(&packages, value_id(cpu->package));
     double seconds = window_seconds(inquiry->window, table);
     judge_package(inquiry, -1, seconds);
     FOR_EACH_ID(package, &packages)

@@ -40,8 +40,8 @@ static bool stayed_on(const struct workload *all, const struct member *member, c
     FOR_EACH_ACTIVITY(activity, all) {
         if (activity->member != member || activity->run_seconds == 0)
             continue;
-        if (!idset_has(cpus, (int)value_or(activity->thread->cpu, -1)) ||
-            !idset_has(cpus, (int)value_or(activity->earlier_cpu, -1)))
+        if (!idset_has(cpus, value_id(activity->thread->cpu)) ||
+            !idset_has(cpus, value_id(activity->earlier_cpu)))
             return false;
         ran = true;
     }

@@ -23,8 +23,8 @@ static bool ran_on(const struct workload *job, const struct member *member, cons
 {
     FOR_EACH_ACTIVITY(activity, job)
         if (activity->member == member && activity->run_seconds >= RAN_FROM_SECONDS &&
-            (idset_has(cpus, (int)value_or(activity->thread->cpu, -1)) ||
-             idset_has(cpus, (int)value_or(activity->earlier_cpu, -1))))
+            (idset_has(cpus, value_id(activity->thread->cpu)) ||
+             idset_has(cpus, value_id(activity->earlier_cpu))))
             return true;
     return false;
 }

@@ -132,7 +132,7 @@ static struct roster_entry *enter(struct batch *batch, const struct metric *metr
     text_format(name, sizeof name, METRIC_PREFIX "%.*s%s",
                 (int)(strlen(metric->name) - (is_rate ? strlen("_total") : 0)), metric->name,
                 is_rate ? "_per_second" : "");
-    for (const struct label *label = labels; label < labels + count; label++) {
+    FOR_EACH_ITEM(const struct label, label, labels, count) {
         bool is_number = !label->value[strspn(label->value, "0123456789")];
         if (label->value[0])
             text_append(name, sizeof name, "_%s", is_number ? label->name : "");

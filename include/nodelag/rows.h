@@ -10,6 +10,12 @@
 #define WORD_SIZE 32
 #define TICKS_PER_SECOND 100.0 /* USER_HZ */
 
+/* In a time namespace a start time can wrap round, to centuries ahead. */
+static inline int64_t ticks_to_ns(double ticks)
+{
+    return ticks < 2e11 ? (int64_t)(ticks * (1e9 / TICKS_PER_SECOND)) : INT64_MAX / 4;
+}
+
 struct memory {
     double total_bytes, free_bytes, available_bytes;
     double cached_bytes, buffers_bytes, active_file_bytes, inactive_file_bytes;

@@ -36,6 +36,12 @@ static inline double value_whole(double value)
     return value > -0x1p53 && value < 0x1p53 ? (double)(long long)value : value;
 }
 
+/* The number of a CPU, a package or the like; -1 if it is absent, or could be none. */
+static inline int value_id(double value)
+{
+    return value >= 0 && value < 0x1p31 ? (int)value : -1;
+}
+
 /* Unlike fmin() and fmax(), these are absent when either side is. */
 static inline double value_min(double left, double right)
 {

@@ -16,6 +16,7 @@
 #include <endian.h>
 #include <nodelag/batch.h>
 #include <nodelag/gzip.h>
+#include <nodelag/pages.h>
 #include <nodelag/playback.h>
 #include <nodelag/recorder.h>
 #include <nodelag/scan.h>
@@ -138,7 +139,8 @@ static void expect_csv(const struct timeline *timeline)
 static void show(const struct config *config, double from, double to)
 {
     CLEANUP(timeline_free) struct timeline timeline;
-    timeline_replay(&timeline, config, from, to);
+    CLEANUP(course_release) struct course *course = course_new();
+    timeline_replay_visiting(&timeline, config, from, to, course_add_point, course);
     timeline_add_events(&timeline, config);
     if (!value_known(timeline.last_stored))
         return;
@@ -148,6 +150,8 @@ static void show(const struct config *config, double from, double to)
     for (int verbose = 0; timeline.point_count > 0 && verbose < 2; verbose++)
         view_timeline(&out, &timeline, config, verbose);
     expect_view(&out);
+    page_of_history(&out.text, &timeline, course, config);
+    expect_page(&out.text);
 }
 
 static void push(const struct config *config)

@@ -14,6 +14,7 @@
 #include <nodelag/detectors.h>
 #include <nodelag/hostlist.h>
 #include <nodelag/json.h>
+#include <nodelag/pages.h>
 #include <nodelag/report_files.h>
 #include <nodelag/report_stream.h>
 
@@ -52,6 +53,8 @@ static void compare(struct comparison *comparison)
     view_comparison(&out, comparison, false);
     view_comparison(&out, comparison, true);
     expect_view(&out);
+    page_of_comparison(&out.text, comparison);
+    expect_page(&out.text);
 }
 
 static void show_job(const char *text)
@@ -86,6 +89,10 @@ static void correlate(const struct parts *parts, const struct timings *timings)
     view_correlation(&out, &correlation, false);
     view_correlation(&out, &correlation, true);
     expect_view(&out);
+    CLEANUP(config_free) struct config config;
+    fuzz_config(&config);
+    page_of_correlation(&out.text, &correlation, &config);
+    expect_page(&out.text);
 }
 
 static void read_timings(const struct parts *parts, const struct part *table)

@@ -61,6 +61,10 @@ void expect_line(const char *text);
 struct terminal;
 void expect_view(struct terminal *out); /* and empties it */
 
+/* The mutator puts this in texts, and no page may have it unescaped. The page is emptied. */
+#define FOREIGN_TAG "<blink>"
+void expect_page(struct buffer *page);
+
 /* Strict JSON on one line. The second puts the document. */
 void expect_json_text(const char *text);
 void expect_json(json_object *document);

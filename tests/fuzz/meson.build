@@ -1,5 +1,5 @@
 # Only tools/fuzz builds these, with clang. They are declared in every build so that the linter has their flags.
-fuzz_uses = [engine, importers, push_formats, views]
+fuzz_uses = [engine, importers, pages, push_formats, views]
 fuzz_support = static_library('fuzz_support',
   files('harness.c', 'mutator.c', 'outputs.c', 'scratch.c', 'stand_ins.c'),
   dependencies: fuzz_uses, build_by_default: false)

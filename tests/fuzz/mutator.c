@@ -20,7 +20,7 @@ static const char *const numbers[] = {
 static const char *const values[] = {"null", "true", "false", "0", "-1", "\"\"", "[]", "{}", "[null]", "[{}]"};
 static const char *const words[] = {
     "", "\x1b[2J", "\\u001b", "\\u0000", "\\n", "\\ud800", "\xc2\x9b", "\xff", "\xe2\x80\xae", "\xe6\x97\xa5",
-    "\x7f", "%s%n", "\\\\", "\\\"", "\\033", "\t", "\r", " ", "..", "[0-9]",
+    "\x7f", "%s%n", "\\\\", "\\\"", "\\033", "\t", "\r", " ", "..", "[0-9]", FOREIGN_TAG, FOREIGN_TAG,
 };
 /* clang-format on */
 

@@ -5,6 +5,7 @@
 #include <nodelag/batch.h>
 #include <nodelag/detectors.h>
 #include <nodelag/json.h>
+#include <nodelag/pages.h>
 #include <nodelag/prometheus.h>
 #include <nodelag/views.h>
 #include <string.h>
@@ -47,6 +48,16 @@ void expect_view(struct terminal *out)
     *out = (struct terminal){0};
 }
 
+void expect_page(struct buffer *page)
+{
+    expect_text(buffer_text(page));
+    const char *tag = strstr(buffer_text(page), FOREIGN_TAG);
+    if (tag)
+        fuzz_fail("escaped HTML", tag - page->data > SHOWN_BEFORE ? tag - SHOWN_BEFORE : page->data);
+    buffer_free(page);
+    *page = (struct buffer){0};
+}
+
 void expect_json_text(const char *text)
 {
     expect_line(text);
@@ -71,6 +82,8 @@ void export_job_report(const struct job_report *report)
     view_job_ending(&out, report, false);
     view_job_aside(&out, report);
     expect_view(&out);
+    page_of_job(&out.text, report, NULL);
+    expect_page(&out.text);
     expect_json(json_of_job_for_history(report));
 
     CLEANUP(json_release) json_object *document = json_of_job_report(report, AUDIENCE_LOCAL);
