@@ -24,7 +24,7 @@ void inspect_command(struct reader *reader, const struct process *process, struc
 
     char storage[4096];
     struct passwd entry, *found = NULL;
-    if (value_known(process->uid) &&
+    if (process->uid < UINT32_MAX &&
         getpwuid_r((uid_t)process->uid, &entry, storage, sizeof storage, &found) == 0 && found)
         text_escape(details->user, sizeof details->user, found->pw_name, strlen(found->pw_name));
 }

@@ -3,7 +3,7 @@
 
 static void add_times(json_object *object, const struct finding *finding)
 {
-    if (finding->delay_seconds > 0) {
+    if (finding->delay_seconds > 0 && finding->detector->delay_kind) {
         json_add_seconds(object, "delay_seconds", finding->delay_seconds);
         json_add_text(object, "delay_kind", finding->detector->delay_kind);
     }

@@ -64,7 +64,7 @@ static void write_times(struct terminal *out, const struct finding *finding)
                            finding->detector->lasts && finding->severity == SEVERITY_HARM
                                ? "; the effect outlasts that"
                                : "");
-    if (finding->delay_seconds > 0)
+    if (finding->delay_seconds > 0 && finding->detector->delay_kind)
         terminal_paragraph(out, "      Delay: ", "        ", "%s %s.", SECONDS(finding->delay_seconds),
                            finding->detector->delay_kind);
 }
