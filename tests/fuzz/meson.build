@@ -1,4 +1,8 @@
-# Only tools/fuzz builds these, with clang. They are declared in every build so that the linter has their flags.
+# Only tools/fuzz builds these, with clang. Other builds declare them, so that the linter has their flags.
+if not (has_daemon and has_push)
+  subdir_done()
+endif
+
 fuzz_uses = [engine, importers, pages, push_formats, views]
 fuzz_support = static_library('fuzz_support',
   files('harness.c', 'mutator.c', 'outputs.c', 'scratch.c', 'stand_ins.c'),
