@@ -7,13 +7,22 @@
 #include <stdint.h>
 #include <string.h>
 
-/* FNV-1a, blind to case so that it serves both kinds of table. */
-static unsigned long hash(const void *name)
+static unsigned long fnv_1a(const unsigned char *name, bool ignores_case)
 {
     uint32_t sum = 2166136261U;
-    for (const unsigned char *at = name; *at; at++)
-        sum = (sum ^ (uint32_t)tolower(*at)) * 16777619U;
+    for (; *name; name++)
+        sum = (sum ^ (uint32_t)(ignores_case ? tolower(*name) : *name)) * 16777619U;
     return sum ^ (sum >> 16);
+}
+
+static unsigned long hash_same(const void *name)
+{
+    return fnv_1a(name, false);
+}
+
+static unsigned long hash_alike(const void *name)
+{
+    return fnv_1a(name, true);
 }
 
 static int is_same(const void *left, const void *right)
@@ -41,7 +50,8 @@ size_t names_add(struct names *names, const char *name)
     if (names_find(names, name, &number))
         return number;
     if (!names->index)
-        names->index = alloc_check(lh_table_new(16, NULL, hash, names->ignores_case ? is_alike : is_same));
+        names->index = alloc_check(names->ignores_case ? lh_table_new(16, NULL, hash_alike, is_alike)
+                                                       : lh_table_new(16, NULL, hash_same, is_same));
     names->items = alloc_grow(names->items, &names->capacity, ++names->count, sizeof *names->items);
     names->items[number] = alloc_string(name);
     if (lh_table_insert(names->index, names->items[number], (void *)(uintptr_t)number) < 0)

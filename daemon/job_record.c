@@ -115,9 +115,7 @@ static void read_ledger(json_object *record, const struct config *config, struct
             finding->evidence[i].name = pooled(pool, finding->evidence[i].name);
         for (size_t i = 0; i < finding->note_count; i++)
             finding->notes[i].name = pooled(pool, finding->notes[i].name);
-        ledger->entries =
-            alloc_grow(ledger->entries, &ledger->entry_capacity, ledger->entry_count + 1, sizeof entry);
-        ledger->entries[ledger->entry_count++] = entry;
+        ledger_restore(ledger, &entry);
     }
 }
 

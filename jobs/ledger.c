@@ -32,6 +32,13 @@ static struct ledger_entry *entry_of(struct ledger *ledger, const struct finding
     return &ledger->entries[ledger->entry_count++];
 }
 
+void ledger_restore(struct ledger *ledger, const struct ledger_entry *entry)
+{
+    struct ledger_entry *place = entry_of(ledger, &entry->finding);
+    if (place)
+        *place = *entry;
+}
+
 static void join_nearest_spells(struct finding *finding)
 {
     struct spell *spells = finding->spells;

@@ -41,4 +41,8 @@ struct ledger_bar {
 
 /* Fills in the findings and the coverage of a report whose job is already set. */
 void ledger_settle(const struct ledger *ledger, struct ledger_bar bar, struct job_report *out);
+
+/* Takes in an entry that was stored, within the limits that recording has. */
+void ledger_restore(struct ledger *ledger, const struct ledger_entry *entry);
+
 void ledger_free(struct ledger *ledger);

@@ -256,3 +256,15 @@ LEDGER_TEST(a_cause_counts_as_checked_if_it_ever_was)
     assert_int_equal(report_verdict(&b->out.report), VERDICT_CLEAN);
     assert_string_equal(b->out.report.coverage->unchecked_reason, "");
 }
+
+/* Settling takes the square of their number, and the daemon does it for each request. */
+LEDGER_TEST(a_stored_ledger_is_held_to_the_limits_of_a_recorded_one)
+{
+    for (int i = 0; i < 2000; i++) {
+        struct ledger_entry entry = {.finding = {.detector = &brisk, .spell_count = 1}};
+        finding_subject(&entry.finding, "eth%d", i / 2);
+        ledger_restore(&b->ledger, &entry);
+    }
+    assert_int_equal(b->ledger.entry_count, 16);
+    assert_string_equal(b->ledger.entries[15].finding.subject, "eth15");
+}

@@ -1,6 +1,8 @@
 /* Making other people's bytes safe to show and to paste. */
 #include "harness.h"
 
+#include <json-c/linkhash.h>
+#include <nodelag/names.h>
 #include <nodelag/rows.h>
 #include <stdio.h>
 #include <string.h>
@@ -111,4 +113,15 @@ TEST(the_nearest_name_forgives_typos_case_and_cuts)
             nearest_consider(&nearest, cases[i][1]);
         assert_string_equal(nearest.best, cases[typed][1]);
     }
+}
+
+/* Sixteen letters would otherwise make 65,536 names that all collide. */
+TEST(names_that_differ_only_in_case_hash_apart_where_case_matters)
+{
+    CLEANUP(names_free) struct names exact = {0}, blind = {.ignores_case = true};
+    assert_int_equal(names_add(&exact, "node"), 0);
+    assert_int_equal(names_add(&exact, "Node"), 1);
+    assert_int_not_equal(lh_get_hash(exact.index, "node"), lh_get_hash(exact.index, "Node"));
+    assert_int_equal(names_add(&blind, "node"), 0);
+    assert_int_equal(names_add(&blind, "Node"), 0);
 }
