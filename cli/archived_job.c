@@ -26,8 +26,9 @@ static double weight_of(const struct peer *peer)
     return weight;
 }
 
-static void take(const char *source, json_object *report, void *context)
+static void take(const char *source, json_object *written, void *context)
 {
+    CLEANUP(json_release) json_object *report = json_sanitized(written);
     struct merge *merge = context;
     struct comparison *nodes = &merge->archived->nodes;
     size_t known = nodes->peer_count;

@@ -2,6 +2,7 @@
 #include <nodelag/document.h>
 
 #include <errno.h>
+#include <json-c/json_object_iterator.h>
 #include <json-c/json_tokener.h>
 #include <nodelag/files.h>
 #include <nodelag/sample.h>
@@ -69,6 +70,46 @@ void json_add_rounded(json_object *parent, const char *key, double value)
     char digits[32];
     text_format(digits, sizeof digits, "%.5g", value);
     json_add_number(parent, key, strtod(digits, NULL));
+}
+
+static char *sanitized(const char *text)
+{
+    size_t length = strlen(text), size = length * strlen("\\xNN") + 1;
+    char *copy = alloc_zeroed(size);
+    text_sanitize(copy, size, text, length);
+    return copy;
+}
+
+/* NOLINTNEXTLINE(misc-no-recursion): json-c parses at most 32 levels */
+static void add_sanitized(json_object *parent, const char *key, json_object *value)
+{
+    json_type type = json_object_get_type(value);
+    if (type == json_type_object) {
+        json_object *copy = json_add_object(parent, key);
+        struct json_object_iterator at = json_object_iter_begin(value), end = json_object_iter_end(value);
+        for (; !json_object_iter_equal(&at, &end); json_object_iter_next(&at)) {
+            CLEANUP(alloc_release) char *name = sanitized(json_object_iter_peek_name(&at));
+            add_sanitized(copy, name, json_object_iter_peek_value(&at));
+        }
+    } else if (type == json_type_array) {
+        json_object *copy = json_add_array(parent, key);
+        for (size_t i = 0; i < json_object_array_length(value); i++)
+            add_sanitized(copy, NULL, json_item(value, i));
+    } else if (type == json_type_string) {
+        CLEANUP(alloc_release) char *text = sanitized(json_object_get_string(value));
+        json_add_text(parent, key, text);
+    } else if (type == json_type_double) {
+        json_add_number(parent, key, json_object_get_double(value));
+    } else if (type != json_type_null) {
+        add(parent, key, json_object_get(value));
+    }
+}
+
+json_object *json_sanitized(json_object *object)
+{
+    CLEANUP(json_release) json_object *holder = alloc_check(json_object_new_array());
+    add_sanitized(holder, NULL, object);
+    return json_object_get(json_item(holder, 0));
 }
 
 json_object *json_get(json_object *parent, const char *key, json_type type)

@@ -94,14 +94,14 @@ json_object *playback_next_event(struct playback *playback)
         struct bytes in = bytes_of(&playback->ring.record);
         bytes_take_number(&in);
         CLEANUP(buffer_free) struct buffer text = {0};
+        CLEANUP(json_release)
         json_object *event = gzip_unpack(in.at, (size_t)(in.end - in.at), LARGEST_EVENT_BYTES, &text) == 0
                                  ? json_tokener_parse(buffer_text(&text))
                                  : NULL;
         double sequence = json_get_number(event, "sequence"),
                unix_seconds = json_get_number(event, "unix_seconds");
         if (sequence >= 0 && sequence < 0x1p53 && unix_seconds >= 0 && unix_seconds < 1e12)
-            return event;
-        json_object_put(event);
+            return json_sanitized(event);
         ring_abandon_file(&playback->ring);
     }
     return NULL;

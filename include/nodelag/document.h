@@ -21,6 +21,12 @@ void json_add_rounded(json_object *parent, const char *key, double value);   /* 
 const char *json_text(json_object *object);
 void json_release(json_object **object); /* for CLEANUP() */
 
+/*
+ * A copy for passing on what others could have written. json-c lets through broken UTF-8, a terminal's
+ * control characters and numbers such as NaN; the copy has none. The caller puts it.
+ */
+json_object *json_sanitized(json_object *object);
+
 /* These take what may be missing or of another type, and give NULL, "" or ABSENT for it. */
 json_object *json_get(json_object *parent, const char *key, json_type type);
 const char *json_get_text(json_object *parent, const char *key);
