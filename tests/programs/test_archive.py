@@ -79,6 +79,14 @@ def test_the_nodes_reports_merge_into_one_verdict(site, archive):
     assert "No report: n00003" in text
 
 
+def test_what_a_user_put_in_a_report_cannot_steer_roots_terminal(site, archive):
+    reports = cluster(1, seed=1)
+    reports[0].update({"\x9b2J": "\x7f", "odd": float("nan")})
+    leave(archive, reports)
+    merged = json.loads(report_as(site, 0, "--json", "7").stdout)
+    assert merged["\\xc2\\x9b2J"] == "\\x7f" and "odd" not in merged
+
+
 def test_a_job_that_is_in_neither_place(site, archive):
     result = report_as(site, OWNER, "8")
     assert result.returncode == 3 and f"the archive {archive} has no job 8, and no nodelagd" in result.stderr
