@@ -8,7 +8,6 @@
  */
 #include "harness.h"
 
-#include <json-c/json_tokener.h>
 #include <nodelag/comparison_output.h>
 #include <nodelag/correlation_output.h>
 #include <nodelag/detectors.h>
@@ -59,7 +58,7 @@ static void compare(struct comparison *comparison)
 
 static void show_job(const char *text)
 {
-    CLEANUP(json_release) json_object *document = json_tokener_parse(text);
+    CLEANUP(json_release) json_object *document = json_parse(text);
     CLEANUP(job_report_free) struct job_report report = {0};
     if (json_read_job_report(document, detectors, &report) == 0)
         export_job_report(&report);

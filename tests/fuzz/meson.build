@@ -9,7 +9,7 @@ fuzz_support = static_library('fuzz_support',
   dependencies: fuzz_uses, build_by_default: false)
 
 fuzz_link_args = ['-fsanitize=fuzzer']
-foreach function : ['clock_boot_id', 'clock_gettime', 'getpwnam', 'getpwuid_r', 'kill']
+foreach function : ['clock_boot_id', 'clock_gettime', 'clock_is_this_boot', 'getpwnam', 'getpwuid_r', 'kill']
   fuzz_link_args += '-Wl,--wrap=' + function
 endforeach
 

@@ -9,6 +9,7 @@
 int __real_clock_gettime(clockid_t clock, struct timespec *now);
 int __wrap_clock_gettime(clockid_t clock, struct timespec *now);
 struct boot_id __wrap_clock_boot_id(void);
+bool __wrap_clock_is_this_boot(const char *id);
 int __wrap_kill(pid_t pid, int number);
 struct passwd *__wrap_getpwnam(const char *name);
 int __wrap_getpwuid_r(uid_t uid, struct passwd *entry, char *storage, size_t size, struct passwd **found);
@@ -31,6 +32,11 @@ int __wrap_clock_gettime(clockid_t clock, struct timespec *now)
 struct boot_id __wrap_clock_boot_id(void)
 {
     return (struct boot_id){"00000000-0000-0000-0000-000000000000"};
+}
+
+bool __wrap_clock_is_this_boot(const char *id)
+{
+    return text_equal(id, __wrap_clock_boot_id().text);
 }
 
 /* Processes with even numbers live. */
