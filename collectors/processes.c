@@ -126,8 +126,10 @@ static int discover(struct process_table *table, const struct sample *sample)
     bool in_full = listing.all_may_be_reused || !(table->earlier_pid <= table->last_pid) ||
                    ++table->listings % FULL_LISTING_EVERY == 0;
     int first = in_full ? 0 : (int)table->earlier_pid + 1;
-    int status = in_full ? reader_list(table->reader, on_listed, &listing, "proc")
-                         : reader_list_processes_from(table->reader, first, on_listed, &listing);
+    /* Also a full listing opens the folder that is kept, so that no later tick is the first to. */
+    int status = table->thorough || !table->reader->live
+                     ? reader_list(table->reader, on_listed, &listing, "proc")
+                     : reader_list_processes_from(table->reader, first, on_listed, &listing);
     if (status < 0)
         return status;
     table->forks = tasks->forks;
@@ -172,13 +174,15 @@ static int read_cgroups(struct process_table *table, const struct process *proce
 
 /*
  * To the daemon, a process that has long been outside the jobs can join one only by being moved to its
- * cgroup. Returns whether it was not, which takes a third of the system calls of a whole look.
+ * cgroup, unless jobs go by their owner. Returns whether it was not, which takes a third of the system calls
+ * of a whole look.
  */
 static bool stays_outside(struct process_table *table, struct process *process)
 {
     const char *cgroups;
     if (table->thorough || table->scope->inspects || !table->scope->others_join || process->job[0] ||
         process->recheck_gap < LONGEST_OUTSIDER_GAP || process->read_tick == table->tick ||
+        (table->scope->adopt && table->scope->may_adopt(table->scope, process)) ||
         read_cgroups(table, process, &cgroups) < 0)
         return false;
     table->scope->assign(table->scope, table->reader, cgroups, process);
