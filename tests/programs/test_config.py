@@ -35,10 +35,13 @@ def test_the_shipped_file_is_what_defaults_prints(cli):
 
 
 def test_the_shipped_file_holds_every_default(cli, write):
-    path = write(re.sub(r"^#(?=\w+ =)", "", SHIPPED.read_text(), flags=re.MULTILINE))
+    """A target has no default for its address."""
+    url = "http://127.0.0.1:9090/api/v1/write"
+    text = re.sub(r"^#(?=\w+ =|\[push)", "", SHIPPED.read_text(), flags=re.MULTILINE)
+    path = write(text.replace("\nurl =", f"\nurl = {url}"))
     for setting in cli.json("config", "--config", path)["settings"]:
         assert setting["origin"].startswith(f"{path}:")
-        assert setting["value"] == setting["default"]
+        assert setting["value"] == (url if setting["key"] == "url" else setting["default"])
 
 
 def test_each_setting_shows_its_origin(cli, write):

@@ -126,7 +126,7 @@ def complete(installation, tmp_path_factory):
 
 
 @pytest.mark.parametrize("line, wanted", [
-    ("nodelag c", {"capture", "check", "clean", "config", "correlate"}),
+    ("nodelag c", {"capture", "check", "clean", "compare", "config", "correlate"}),
     ("nodelag --v", {"--version"}),
     ("nodelag check --d", {"--duration"}),
     ("nodelag check --verb", {"--verbose"}),
