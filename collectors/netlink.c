@@ -25,7 +25,7 @@ struct link_stats {
     size_t name_count, name_capacity;
     link_stats_visit *visit;
     void *context;
-    /* Pages that no reply reaches are never touched, and cost nothing. */
+    /* With less, a dump ends without a word at a link that does not fit. Untouched pages cost nothing. */
     _Alignas(struct nlmsghdr) char replies[32768];
 };
 

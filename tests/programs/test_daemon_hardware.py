@@ -67,6 +67,13 @@ def test_a_burst_of_hundreds_of_links(network, start_daemon):
     assert nics_after_a_sample(daemon) == original
 
 
+def test_an_interface_with_a_long_description_hides_none(network, start_daemon):
+    original = nics_after_a_sample(start_daemon())
+    network.ip_batch(["link add name va type veth peer name vb", "link add name vc type veth peer name vd",
+                      *(f"link property add dev va altname x{number:0100}" for number in range(60))])
+    assert nics_after_a_sample(start_daemon()) == original | {"va", "vb", "vc", "vd"}
+
+
 def test_cpus_come_and_go(start_daemon, machine):
     daemon = start_daemon("--root", machine.publish())
     for cpus in ([1, 3], [0, 1, 2, 3, 64, 1023], [0, 1]):
