@@ -29,7 +29,7 @@ static void print_overview(FILE *out)
           "Tells whether this node slows its jobs, why, and what to do.\n\nCommands:\n",
           out);
     for (const struct command *const *command = commands; *command; command++)
-        fprintf(out, "  %-10s%s\n", (*command)->name, (*command)->summary);
+        fprintf(out, "  %-11s%s\n", (*command)->name, (*command)->summary);
     fputs("\nSee 'nodelag COMMAND --help', 'nodelag --version' and nodelag(1).\n", out);
 }
 

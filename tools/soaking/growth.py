@@ -1,5 +1,6 @@
 """Whether what a process holds stays flat."""
 
+import statistics
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -35,7 +36,13 @@ class Growth(NamedTuple):
 
 
 def judge(readings: Sequence[Reading], slacks: Reading) -> list[Growth]:
-    """The least of the first quarter against the least of the last: a leak lifts the floor, work does not."""
-    quarter = len(readings) // 4
-    return [Growth(name.replace("_", " "), min(values[:quarter]), min(values[-quarter:]), slack)
-            for name, values, slack in zip(Reading._fields, zip(*readings), slacks)]
+    """The first quarter against the last. A leak lifts the floor of memory, and work does not.
+
+    Descriptors have no steady floor: now and then a job is not yet seen, and its files are not open.
+    """
+    quarter, growths = len(readings) // 4, []
+    for name, values, slack in zip(Reading._fields, zip(*readings), slacks):
+        early, late = (statistics.median_low(part) if name == "descriptors" else min(part)
+                       for part in (values[:quarter], values[-quarter:]))
+        growths.append(Growth(name.replace("_", " "), early, late, slack))
+    return growths
