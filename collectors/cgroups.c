@@ -138,7 +138,7 @@ static void read_cpu(struct reader *reader, struct cgroup *cgroup)
     const char *text;
     if (reader_read(reader, &text, "%s/cpu.stat", cgroup->directory) < 0)
         return;
-    scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), &stat);
+    scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), NULL, &stat);
     cgroup->periods = stat.periods;
     cgroup->throttled_periods = stat.throttled_periods;
     cgroup->throttled_ns = value_or(stat.throttled_ns, stat.throttled_us * 1000);
@@ -179,7 +179,7 @@ static double read_hits(struct reader *reader, const struct cgroup *cgroup)
     const char *text;
     if (reader_read(reader, &text, "%s/memory.events.local", cgroup->directory) == 0 ||
         reader_read(reader, &text, "%s/memory.events", cgroup->directory) == 0)
-        scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), &hits);
+        scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), NULL, &hits);
     return hits;
 }
 
@@ -197,7 +197,7 @@ static void read_refaults(struct reader *reader, struct cgroup *cgroup)
     const char *text;
     if (reader_read(reader, &text, "%s/memory.stat", cgroup->directory) < 0)
         return;
-    scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), &stat);
+    scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), NULL, &stat);
     cgroup->refaulted_pages = value_or(stat.refaults, stat.major);
 }
 

@@ -33,6 +33,7 @@ static int collect(struct collection *collection)
             parse_cpu(line, sample_add(collection->sample, TABLE_CPU_TIMES, id, NULL));
     }
     scan_keyed_lines(text, 0, task_keys, ARRAY_LENGTH(task_keys),
+                     collection_layout(collection, collection->state),
                      sample_add(collection->sample, TABLE_TASKS, 0, NULL));
     return 0;
 }
@@ -41,4 +42,5 @@ const struct collector collector_cpu_times = {
     .name = "stat",
     .tables = TABLE_BIT(TABLE_CPU_TIMES) | TABLE_BIT(TABLE_TASKS),
     .collect = collect,
+    .state_size = sizeof(struct scan_layout),
 };

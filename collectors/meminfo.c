@@ -27,9 +27,10 @@ static const struct scan_key keys[] = {
     SCAN_KEY("HugePages_Free:", struct memory, huge_pages_free, KEY_PLAIN),
 };
 
-void meminfo_parse(const char *text, unsigned skipped_words, struct memory *memory)
+void meminfo_parse(const char *text, unsigned skipped_words, struct scan_layout *layout,
+                   struct memory *memory)
 {
-    scan_keyed_lines(text, skipped_words, keys, ARRAY_LENGTH(keys), memory);
+    scan_keyed_lines(text, skipped_words, keys, ARRAY_LENGTH(keys), layout, memory);
 }
 
 static int collect(struct collection *collection)
@@ -37,7 +38,8 @@ static int collect(struct collection *collection)
     const char *text;
     int status = reader_poll(collection->reader, &text, "proc/meminfo");
     if (status == 0)
-        meminfo_parse(text, 0, sample_add(collection->sample, TABLE_MEMORY, 0, NULL));
+        meminfo_parse(text, 0, collection_layout(collection, collection->state),
+                      sample_add(collection->sample, TABLE_MEMORY, 0, NULL));
     return status;
 }
 
@@ -45,4 +47,5 @@ const struct collector collector_meminfo = {
     .name = "meminfo",
     .tables = TABLE_BIT(TABLE_MEMORY),
     .collect = collect,
+    .state_size = sizeof(struct scan_layout),
 };

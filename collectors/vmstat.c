@@ -42,7 +42,7 @@ static int collect(struct collection *collection)
     const char *text;
     int status = reader_poll_records(collection->reader, &text, "proc/vmstat");
     if (status == 0)
-        scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys),
+        scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), collection_layout(collection, collection->state),
                          sample_add(collection->sample, TABLE_VMSTAT, 0, NULL));
     return status;
 }
@@ -51,4 +51,5 @@ const struct collector collector_vmstat = {
     .name = "vmstat",
     .tables = TABLE_BIT(TABLE_VMSTAT),
     .collect = collect,
+    .state_size = sizeof(struct scan_layout),
 };

@@ -50,19 +50,29 @@ int files_open_folder(const char *state_directory, const char *folder, mode_t mo
 
 bool files_folder_changed(struct folder_watch *watch, const char *state_directory, const char *folder)
 {
-    char path[PATH_MAX];
     struct stat status;
-    text_copy(path, sizeof path, state_directory);
-    text_append(path, sizeof path, "/");
-    text_append(path, sizeof path, "%s", folder);
-    if (stat(path, &status) < 0)
-        status.st_mtim = (struct timespec){0};
-    if (watch->is_settled && status.st_mtim.tv_sec == watch->changed.tv_sec &&
-        status.st_mtim.tv_nsec == watch->changed.tv_nsec)
+    if (watch->is_settled && fstat(watch->fd, &status) == 0 && status.st_nlink > 0 &&
+        status.st_ctim.tv_sec == watch->changed.tv_sec && status.st_ctim.tv_nsec == watch->changed.tv_nsec)
         return false;
-    *watch =
-        (struct folder_watch){status.st_mtim, llabs((long long)(time(NULL) - status.st_mtim.tv_sec)) > 1};
+
+    files_stop_watching(watch);
+    char path[PATH_MAX];
+    text_format(path, sizeof path, "%s/%s", state_directory, folder);
+    int fd = open(path, O_PATH | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        fd = open(state_directory, O_PATH | O_CLOEXEC);
+    if (fd >= 0 && fstat(fd, &status) == 0 && llabs((long long)(time(NULL) - status.st_ctim.tv_sec)) > 1)
+        *watch = (struct folder_watch){true, fd, status.st_ctim};
+    else
+        fd_release(&fd);
     return true;
+}
+
+void files_stop_watching(struct folder_watch *watch)
+{
+    if (watch->is_settled)
+        close(watch->fd);
+    watch->is_settled = false;
 }
 
 int files_write_all(int fd, const char *bytes, size_t length)

@@ -174,9 +174,11 @@ void report_copy_coverage(struct report *to, const struct report *from)
 {
     text_copy(to->host, sizeof to->host, from->host);
     to->window_seconds = from->window_seconds;
-    to->coverage_count = 0;
-    FOR_EACH_ITEM(const struct coverage, coverage, from->coverage, from->coverage_count)
-        report_add_coverage(to, coverage);
+    to->coverage =
+        alloc_grow(to->coverage, &to->coverage_capacity, from->coverage_count, sizeof *to->coverage);
+    to->coverage_count = from->coverage_count;
+    if (from->coverage_count > 0)
+        memcpy(to->coverage, from->coverage, from->coverage_count * sizeof *to->coverage);
 }
 
 void report_copy(struct report *to, const struct report *from)

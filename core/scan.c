@@ -2,8 +2,7 @@
 #include <nodelag/scan.h>
 
 #include <nodelag/idset.h>
-#include <nodelag/sample.h>
-#include <nodelag/units.h>
+#include <nodelag/value.h>
 #include <string.h>
 
 const char *scan_next_line(const char *line)
@@ -84,7 +83,21 @@ static double scan_in_base(const char **cursor, unsigned base)
 
 double scan_number(const char **cursor)
 {
-    return scan_in_base(cursor, 10);
+    /* Nearly all are short and plain, and take one pass. */
+    enum {
+        DIGITS_THAT_FIT = 18
+    };
+    const char *start = *cursor;
+    while (*start == ' ')
+        start++;
+    const char *end = start;
+    uint64_t number = 0;
+    while (*end >= '0' && *end <= '9')
+        number = number * 10 + (uint64_t)(*end++ - '0');
+    if (end == start || end - start > DIGITS_THAT_FIT || (*end != ' ' && *end != '\n'))
+        return scan_in_base(cursor, 10);
+    *cursor = end;
+    return (double)(int64_t)number;
 }
 
 double scan_hex(const char **cursor)
@@ -101,74 +114,4 @@ double scan_decimal(const char **cursor, unsigned places)
     for (size_t at = whole_length + 1; places > 0; at++, places--)
         number = number * 10 + (at < word.length ? word_number((struct word){word.start + at, 1}, 10) : 0);
     return **cursor ? number : ABSENT;
-}
-
-const struct scan_key *scan_find_key(const struct scan_key *keys, size_t count, struct word name)
-{
-    for (const struct scan_key *key = keys; key < keys + count; key++)
-        if (key->length == name.length && key->name[0] == name.start[0] &&
-            memcmp(key->name, name.start, name.length) == 0)
-            return key;
-    return NULL;
-}
-
-/* Most lines are not wanted, and their first letters show it. Each key has a bit. */
-#define SIEVE_LETTERS 4
-struct sieve {
-    uint32_t with_letter[SIEVE_LETTERS][32], shorter[SIEVE_LETTERS];
-};
-
-static struct sieve sieve_of(const struct scan_key *keys, size_t count)
-{
-    struct sieve sieve = {0};
-    FOR_EACH_ITEM(const struct scan_key, key, keys, count)
-        for (size_t i = 0; i < SIEVE_LETTERS; i++)
-            *(i < key->length ? &sieve.with_letter[i][key->name[i] & 31] : &sieve.shorter[i]) |=
-                UINT32_C(1) << (key - keys) % 32;
-    return sieve;
-}
-
-static bool may_be_key(const struct sieve *sieve, const char *start)
-{
-    uint32_t left = UINT32_MAX;
-    for (size_t i = 0; i < SIEVE_LETTERS && left && start[i]; i++)
-        left &= sieve->with_letter[i][start[i] & 31] | sieve->shorter[i];
-    return left;
-}
-
-void scan_keyed_lines(const char *text, unsigned skipped_words, const struct scan_key *keys, size_t count,
-                      void *row)
-{
-    /* A sum that lacks one of its parts would look like a rise in the next window. */
-    uint64_t started_sums = 0;
-    double *open_sum = NULL; /* one that the next line may add to */
-
-    const struct sieve sieve = sieve_of(keys, count);
-    FOR_EACH_LINE(line, text) {
-        scan_skip(&line, skipped_words);
-        line += *line == ' ';
-        /* The last line is read in any case, since it shows whether the text was cut short. */
-        const char *end = may_be_key(&sieve, line) || is_blank(*line) ? NULL : strchr(line, '\n');
-        if (end) {
-            line = end;
-            open_sum = NULL;
-            continue;
-        }
-        const struct scan_key *key = scan_find_key(keys, count, scan_word(&line));
-        if (!*line)
-            break; /* a key that was cut short can spell another */
-        open_sum = key && key->kind == KEY_SUMMED ? row_value(row, key->offset) : NULL;
-        if (!key)
-            continue;
-        double *value = row_value(row, key->offset);
-        double number = scan_number(&line) * (key->kind == KEY_KIB ? KIB : 1);
-        if (key->kind == KEY_SUMMED) {
-            uint64_t sum = UINT64_C(1) << (key->offset / sizeof(double) % 64);
-            number += started_sums & sum ? *value : 0;
-            started_sums |= sum;
-        }
-        *value = number;
-    }
-    if (open_sum)
-        *open_sum = ABSENT;
 }

@@ -91,5 +91,6 @@ void chronicle_ended_jobs(struct chronicle *chronicle, struct job_book *book, co
 void chronicle_free(struct chronicle *chronicle)
 {
     recorder_free(chronicle->recorder);
+    files_stop_watching(&chronicle->push_folder);
     sample_free(&chronicle->push_counts);
 }

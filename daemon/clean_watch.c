@@ -84,7 +84,7 @@ static bool read_if_changed(struct clean_watch *watch, const struct config *conf
     CLEANUP(fd_release) int fd = files_open_folder(directory, CLEAN_FOLDER, 0);
     int status = markers_read(fd, config->values[CONFIG_LONGEST_JOB].number, false, &watch->markers);
     if (alloc_is_shortage(fd) || alloc_is_shortage(status))
-        watch->folder.is_settled = false; /* to try again */
+        files_stop_watching(&watch->folder); /* to try again */
     else
         clean_log_read(fd, &watch->log);
     watch->has_markers = status == 0;
@@ -175,6 +175,7 @@ void clean_watch_rescue(struct clean_watch *watch, const struct config *config, 
 
 void clean_watch_free(struct clean_watch *watch)
 {
+    files_stop_watching(&watch->folder);
     clean_log_free(&watch->log);
     markers_free(&watch->markers);
 }

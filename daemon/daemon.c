@@ -228,7 +228,7 @@ static int reload(struct daemon *daemon)
     }
     config_free(&daemon->config);
     daemon->config = config;
-    daemon->chronicle.push_folder = (struct folder_watch){0}; /* the targets may be others */
+    files_stop_watching(&daemon->chronicle.push_folder); /* the targets may be others */
     follow_jobs(daemon);
     keep_to_cpus(daemon);
     return 0;

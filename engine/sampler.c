@@ -293,9 +293,12 @@ void sampler_glance(const char *root, struct sample *sample)
     CLEANUP(reader_free) struct reader reader = READER_INIT;
     reader_set_root(&reader, root);
     sample->uptime_ns = read_uptime_ns(&reader, clock_ns(CLOCK_BOOTTIME));
-    for (size_t i = 0; i < ARRAY_LENGTH(sources); i++)
-        collector_run(sources[i],
-                      &(struct collection){&reader, sample, .thorough = true}); /* none has state */
+    for (size_t i = 0; i < ARRAY_LENGTH(sources); i++) {
+        CLEANUP(alloc_release) void *state = alloc_zeroed(sources[i]->state_size);
+        collector_run(sources[i], &(struct collection){&reader, sample, state, .thorough = true});
+        if (sources[i]->release)
+            sources[i]->release(state);
+    }
 }
 
 int sampler_check_root(const char *root, char *message, size_t size)

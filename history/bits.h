@@ -17,15 +17,6 @@ struct bit_writer {
     unsigned pending_count;
 };
 
-/* The lowest `count` bits, up to 64. */
-void bits_put(struct bit_writer *writer, uint64_t bits, unsigned count);
-
-/* In the exponential Golomb code of that order, which is shortest for numbers of about so many bits. */
-void bits_put_number(struct bit_writer *writer, uint64_t number, unsigned order);
-
-/* Fills the last byte with zeros. */
-void bits_finish(struct bit_writer *writer);
-
 static inline unsigned bits_needed(uint64_t number)
 {
     return number > 0 ? 64 - (unsigned)__builtin_clzll(number) : 0;
@@ -36,6 +27,26 @@ static inline uint64_t bits_lowest(uint64_t bits, unsigned count)
 {
     return bits & ((UINT64_C(1) << count % 64) - 1);
 }
+
+void bits_flush_word(struct bit_writer *writer);
+
+/* The lowest `count` bits, up to BITS_A_WORD. */
+static inline void bits_put(struct bit_writer *writer, uint64_t bits, unsigned count)
+{
+    writer->pending |= bits_lowest(bits, count) << writer->pending_count;
+    writer->pending_count += count;
+    if (writer->pending_count >= BITS_A_WORD)
+        bits_flush_word(writer);
+}
+
+/* The same, up to 64. */
+void bits_put_long(struct bit_writer *writer, uint64_t bits, unsigned count);
+
+/* In the exponential Golomb code of that order, which is shortest for numbers of about so many bits. */
+void bits_put_number(struct bit_writer *writer, uint64_t number, unsigned order);
+
+/* Fills the last byte with zeros. */
+void bits_finish(struct bit_writer *writer);
 
 /* Reading past the end gives zeros. These are inline, since most of a replay's time is spent in them. */
 struct bit_reader {

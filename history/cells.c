@@ -1,8 +1,6 @@
 /* Stores each number as its difference from a prediction. docs/history.md gives the code. */
 #include "cells.h"
 
-#include <nodelag/value.h>
-
 #define WHOLE_BELOW 0x1p58 /* leaves room for two differences and a sign */
 #define ORDER_BITS 6
 #define LARGEST_SHIFT 63
@@ -98,42 +96,26 @@ static uint64_t miss_of(const struct cell *cell, double value)
     return (uint64_t)(int64_t)value - predict(cell);
 }
 
-static bool is_as_predicted(const struct cell *cells, const double *values, size_t rows)
-{
-    for (size_t i = 0; i < rows; i++)
-        if (is_exception(&cells[i], values[i]) ||
-            (cells[i].kind == CELL_WHOLE && miss_of(&cells[i], values[i]) != 0))
-            return false;
-    return true;
-}
-
-/* The order is the median length of the misses. */
-static void choose_coding(const struct cell *cells, const double *values, size_t rows, struct coding *coding)
+static unsigned median_length(const struct cell *cells, const double *values, size_t rows)
 {
     uint32_t of_length[65] = {0}, misses = 0;
-    uint64_t used_bits = 0;
     for (size_t i = 0; i < rows; i++) {
-        if (is_exception(&cells[i], values[i])) {
-            coding->has_exceptions = true;
-        } else if (cells[i].kind == CELL_WHOLE) {
-            uint64_t miss = miss_of(&cells[i], values[i]);
-            used_bits |= miss;
-            of_length[bits_needed(zigzag(miss))]++;
+        if (cells[i].kind == CELL_WHOLE && is_whole(values[i])) {
+            of_length[bits_needed(zigzag(miss_of(&cells[i], values[i])))]++;
             misses++;
         }
     }
     unsigned median = 0;
     for (uint32_t seen = of_length[0]; 2 * seen < misses;)
         seen += of_length[++median];
-    coding->shift = used_bits ? (unsigned)__builtin_ctzll(used_bits) : 0;
-    coding->order = median > coding->shift ? median - coding->shift : 0;
+    return median;
 }
 
 static void write_exception(struct bit_writer *out, struct cell *cell, double value)
 {
     bits_put(out, value_known(value), 1);
     if (value_known(value))
-        bits_put(out, bits_of(value), 64);
+        bits_put_long(out, bits_of(value), 64);
     restart(cell, value);
 }
 
@@ -144,16 +126,26 @@ static void advance_as_predicted(struct cell *cells, size_t rows)
             advance(cell, predict(cell));
 }
 
-void cells_write(struct bit_writer *out, struct cell *cells, const double *values, size_t rows)
+void cells_write_changes(struct bit_writer *out, struct cell *cells, const double *values, size_t rows)
 {
-    bool differs = !is_as_predicted(cells, values, rows);
+    struct coding coding = {0};
+    uint64_t missed_bits = 0;
+    for (size_t i = 0; i < rows; i++) {
+        if (is_exception(&cells[i], values[i]))
+            coding.has_exceptions = true;
+        else if (cells[i].kind == CELL_WHOLE)
+            missed_bits |= miss_of(&cells[i], values[i]);
+    }
+    bool differs = coding.has_exceptions || missed_bits != 0;
     bits_put(out, differs, 1);
     if (!differs) {
         advance_as_predicted(cells, rows);
         return;
     }
-    struct coding coding = {0};
-    choose_coding(cells, values, rows, &coding);
+    /* The order is the median length of the misses. */
+    unsigned length = rows == 1 ? bits_needed(zigzag(missed_bits)) : median_length(cells, values, rows);
+    coding.shift = missed_bits ? (unsigned)__builtin_ctzll(missed_bits) : 0;
+    coding.order = length > coding.shift ? length - coding.shift : 0;
     bits_put(out, coding.has_exceptions, 1);
     bits_put_number(out, coding.shift, 0);
     bits_put(out, coding.order, ORDER_BITS);

@@ -15,25 +15,33 @@ void sample_writer_begin(struct sample_writer *writer, struct buffer *out)
         writer->tables[stored->table].age = writer->tables[stored->table].error = (struct cell){0};
         cells_resize(&writer->tables[stored->table].cells, 0);
         buffer_add_text(out, stored->name);
-        FOR_EACH_COLUMN(column, stored)
+        writer->tables[stored->table].number_columns = 0;
+        FOR_EACH_COLUMN(column, stored) {
             buffer_printf(out, " %s:%c", column->name, column->kind == COLUMN_TEXT ? 't' : 'n');
+            writer->tables[stored->table].number_columns += column->kind != COLUMN_TEXT;
+        }
         buffer_add_text(out, "\n");
     }
 }
 
-/* Writes what is in the scratch buffer, unless `last` has the same. */
-static void put_if_changed(struct sample_writer *writer, struct buffer *last, struct buffer *out)
+/* Copies the scratch buffer to `last`, and returns whether that had something else. */
+static bool keep_if_changed(const struct sample_writer *writer, struct buffer *last)
 {
     const struct buffer *now = &writer->scratch;
     if (writer->has_written && now->length == last->length &&
-        memcmp(buffer_text(now), buffer_text(last), now->length) == 0) {
-        bytes_put_number(out, 0);
-        return;
-    }
-    bytes_put_number(out, now->length + 1);
-    buffer_add(out, buffer_text(now), now->length);
+        memcmp(buffer_text(now), buffer_text(last), now->length) == 0)
+        return false;
     buffer_clear(last);
     buffer_add(last, buffer_text(now), now->length);
+    return true;
+}
+
+static void put_if_changed(const struct sample_writer *writer, struct buffer *last, struct buffer *out)
+{
+    bool has_changed = keep_if_changed(writer, last);
+    bytes_put_number(out, has_changed ? last->length + 1 : 0);
+    if (has_changed)
+        buffer_add(out, buffer_text(last), last->length);
 }
 
 static void describe_shape(const struct stored_table *stored, const struct sample *sample, struct buffer *out)
@@ -43,9 +51,8 @@ static void describe_shape(const struct stored_table *stored, const struct sampl
     bytes_put_number(out, sample->tables[stored->table].count);
     FOR_EACH_ROW(void, row, sample, stored->table) {
         bytes_put_number(out, has_id ? (uint32_t) * (const int *)row : 0);
-        FOR_EACH_COLUMN(column, stored)
-            if (column->kind == COLUMN_TEXT)
-                bytes_put_text(out, row_text(row, column->offset));
+        for (const struct column *column = stored->columns; column->kind == COLUMN_TEXT; column++)
+            bytes_put_text(out, row_text(row, column->offset));
     }
 }
 
@@ -55,6 +62,11 @@ static void add_words(struct buffer *out, const char *const *words)
         buffer_add_text(out, *words);
 }
 
+static char flags_of(const struct coverage *coverage)
+{
+    return (char)('0' + coverage->checked + (coverage->unchecked_reason[0] ? 2 : 0));
+}
+
 static void describe_findings(const struct report *report, struct buffer *out)
 {
     buffer_clear(out);
@@ -62,10 +74,40 @@ static void describe_findings(const struct report *report, struct buffer *out)
         add_words(out, (const char *[]){"finding ", finding->detector->id, " ",
                                         severity_name(finding->severity), " ", finding->subject, "\n", NULL});
     FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count) {
-        const char flags[] = {' ', (char)('0' + coverage->checked + (coverage->unchecked_reason[0] ? 2 : 0)),
-                              '\n', '\0'};
+        const char flags[] = {' ', flags_of(coverage), '\n', '\0'};
         add_words(out, (const char *[]){"cause ", coverage->detector->id, flags, NULL});
     }
+}
+
+/* All that describe_findings() goes by, in a form that is much cheaper to make. */
+static void outline_findings(const struct report *report, struct buffer *out)
+{
+    buffer_clear(out);
+    bytes_put_number(out, report->finding_count);
+    FOR_EACH_ITEM(const struct finding, finding, report->findings, report->finding_count) {
+        bytes_put_number(out, (uintptr_t)finding->detector);
+        bytes_put_number(out, finding->severity);
+        bytes_put_text(out, finding->subject);
+    }
+    const size_t entry_bytes = sizeof(uintptr_t) + 1;
+    char *entry = buffer_reserve(out, report->coverage_count * entry_bytes);
+    FOR_EACH_ITEM(const struct coverage, coverage, report->coverage, report->coverage_count) {
+        memcpy(entry, &coverage->detector, sizeof(uintptr_t));
+        entry[sizeof(uintptr_t)] = flags_of(coverage);
+        entry += entry_bytes;
+    }
+    buffer_commit(out, report->coverage_count * entry_bytes);
+}
+
+static void put_findings(struct sample_writer *writer, const struct report *report, struct buffer *out)
+{
+    outline_findings(report, &writer->scratch);
+    if (!keep_if_changed(writer, &writer->outline)) {
+        bytes_put_number(out, 0);
+        return;
+    }
+    describe_findings(report, &writer->scratch);
+    put_if_changed(writer, &writer->findings, out);
 }
 
 static double microseconds(int64_t ns)
@@ -92,10 +134,8 @@ static void put_numbers(struct sample_writer *writer, const struct stored_table 
         cells_resize(cells, 0);
         return;
     }
-    size_t columns = 0, at = 0, row_size = table_layout(stored->table)->row_size;
-    FOR_EACH_COLUMN(column, stored)
-        columns += column->kind != COLUMN_TEXT;
-    cells_resize(cells, columns * table->count);
+    size_t at = 0, row_size = table_layout(stored->table)->row_size;
+    cells_resize(cells, writer->tables[stored->table].number_columns * table->count);
     writer->values = alloc_grow(writer->values, &writer->value_capacity, table->count, sizeof(double));
     FOR_EACH_COLUMN(column, stored) {
         if (column->kind == COLUMN_TEXT)
@@ -117,8 +157,7 @@ void sample_writer_add(struct sample_writer *writer, const struct sample *sample
         describe_shape(stored, sample, &writer->scratch);
         put_if_changed(writer, &writer->tables[stored->table].shape, out);
     }
-    describe_findings(report, &writer->scratch);
-    put_if_changed(writer, &writer->findings, out);
+    put_findings(writer, report, out);
     writer->has_written = true;
 
     struct bit_writer numbers = {.out = out};
@@ -135,6 +174,7 @@ void sample_writer_free(struct sample_writer *writer)
         cells_free(&writer->tables[table].cells);
     }
     buffer_free(&writer->findings);
+    buffer_free(&writer->outline);
     buffer_free(&writer->scratch);
     free(writer->values);
 }

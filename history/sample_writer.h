@@ -13,9 +13,11 @@ struct sample_writer {
         struct buffer shape;
         struct cell age, error;
         struct cells cells;
+        size_t number_columns;
     } tables[TABLE_COUNT];
     struct buffer findings, scratch;
-    double *values; /* of one column */
+    struct buffer outline; /* what `findings` was made from */
+    double *values;        /* of one column */
     size_t value_capacity;
     bool has_written;
 };

@@ -55,6 +55,14 @@ extern const struct collector collector_cpu_clock, collector_cpu_times, collecto
 extern const struct collector collector_network_mounts, collector_process_details, collector_processes,
     collector_sockets;
 
+/* For scan_keyed_lines(). Only the running kernel's files keep their keys from one reading to the next. */
+static inline struct scan_layout *collection_layout(const struct collection *collection,
+                                                    struct scan_layout *kept)
+{
+    return collection->reader->live ? kept : NULL;
+}
+
 /* Parsers that serve more than one source. */
-void meminfo_parse(const char *text, unsigned skipped_words, struct memory *memory);
+void meminfo_parse(const char *text, unsigned skipped_words, struct scan_layout *layout,
+                   struct memory *memory);
 void tcp_parse(const char *text, struct tcp *tcp);

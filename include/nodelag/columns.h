@@ -17,7 +17,7 @@ struct column {
 struct stored_table {
     enum table_id table;
     const char *name;
-    const struct column *columns; /* ends with a NULL name */
+    const struct column *columns; /* texts first; ends with a NULL name */
 };
 
 extern const struct stored_table stored_tables[]; /* likewise */

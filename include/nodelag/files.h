@@ -15,12 +15,14 @@ int files_open_folder(const char *state_directory, const char *folder, mode_t mo
 
 /* A zeroed struct has seen nothing. */
 struct folder_watch {
+    bool is_settled; /* the rest is set, and no later change can have that same time */
+    int fd;          /* of the folder or, while there is none, of the state directory */
     struct timespec changed;
-    bool is_settled; /* no later change can have that same time */
 };
 
-/* Whether names may have come, gone or been replaced there since the last call. It costs one stat(). */
+/* Whether names may have come, gone or been replaced there since the last call. It costs one fstat(). */
 bool files_folder_changed(struct folder_watch *watch, const char *state_directory, const char *folder);
+void files_stop_watching(struct folder_watch *watch); /* the next call then tells of a change */
 
 int files_write_all(int fd, const char *bytes, size_t length);
 

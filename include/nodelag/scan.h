@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct word {
     const char *start;
@@ -52,6 +53,18 @@ struct scan_key {
 
 const struct scan_key *scan_find_key(const struct scan_key *keys, size_t count, struct word name);
 
-/* Reads lines of "KEY NUMBER", each after `skipped_words` other words. Unknown keys are ignored. */
+/* Where a file had its keys last time. Zeroed at first. */
+struct scan_layout {
+    size_t count;
+    struct scan_place {
+        uint32_t key, gap; /* in bytes from the number before */
+    } places[32];
+};
+
+/*
+ * Reads lines of "KEY NUMBER", each after `skipped_words` other words. Unknown keys are ignored. A `layout`
+ * saves looking at the other lines, and suits a file that never gains a key, as a running kernel's. Without
+ * one, pass NULL.
+ */
 void scan_keyed_lines(const char *text, unsigned skipped_words, const struct scan_key *keys, size_t count,
-                      void *row);
+                      struct scan_layout *layout, void *row);

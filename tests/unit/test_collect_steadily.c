@@ -53,6 +53,7 @@ static void tick(struct ticker *ticker, int times, bool is_busy)
         ticker->sample = (struct sample){.uptime_ns = ticker->uptime_ns += NS_PER_SECOND};
         struct collection collection = {&ticker->reader, &ticker->sample, .scope = &ticker->membership.scope};
         if (ticker->reader.live) {
+            collection.state = &(struct scan_layout){0};
             assert_int_equal(collector_cpu_times.collect(&collection), 0);
             assert_int_equal(collector_load.collect(&collection), 0);
         } else {
