@@ -71,3 +71,28 @@ foreach subject : [
   # The limit only ends a hang; no test is timed.
   test(subject, program, timeout: 600)
 endforeach
+
+# These also take in parts of the programs, and stand in for a call where they must.
+with_parts = {
+  'limits_history': {
+    'objects': nodelag.extract_objects('ask.c', 'command.c', 'page_files.c', 'timeline_events.c'),
+    'files': files('../../top/recall.c'), 'uses': cli_shared.partial_dependency(includes: true)},
+  'limits_hooks': {'objects': nodelag.extract_objects('guard.c')},
+  'limits_jobs': {'objects': nodelag.extract_objects('election.c', 'meeting.c')},
+  'limits_sampling': {'link_args': '-Wl,--wrap=clock_gettime'},
+}
+if has_daemon
+  with_parts += {'limits_daemon': {
+    'objects': nodelagd.extract_objects('daemon.c', daemon_parts), 'uses': daemon_uses}}
+endif
+if has_push
+  with_parts += {'limits_push': {
+    'objects': nodelag_push.extract_objects('backlog.c', 'courier.c'),
+    'uses': push_formats, 'link_args': '-Wl,--wrap=poll'}}
+endif
+foreach subject, extra : with_parts
+  program = executable('test_' + subject, 'test_' + subject + '.c', extra.get('files', []),
+    objects: extra.get('objects', []), link_with: unit_support, link_args: extra.get('link_args', []),
+    dependencies: [unit_uses, extra.get('uses', [])])
+  test(subject, program, timeout: 600)
+endforeach
