@@ -16,13 +16,17 @@ from .support.jobs import proc, python, run_report, session, watcher_of, wrapper
 from .support.limits import limit
 from .support.waiting import wait_for
 
+# They outlive the command, so that its last sample has them all.
 SLEEPING_THREADS = """
-import sys, threading
+import os, signal, sys, threading
+if os.fork():
+    sys.exit(len(sys.stdin.read()))
 threading.stack_size(1 << 18)
 for _ in range(int(sys.argv[1])):
-    threading.Thread(target=threading.Event().wait, daemon=True).start()
+    threading.Thread(target=threading.Event().wait).start()
 print(flush=True)
-sys.stdin.read()
+os.closerange(0, 3)
+signal.pause()
 """
 
 
