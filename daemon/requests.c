@@ -143,9 +143,12 @@ static json_object *answer_start(const struct request *request)
                                              marker.uid == value_whole(marker.uid))))
         return refuse("'start' needs a job and the uid of its owner");
     /* The marker was read just now. If it is not there, this comes late and the job is over. */
-    if (json_get_bool(request->message, "marked") && request->daemon->cleaning.has_markers)
+    struct daemon *daemon = request->daemon;
+    bool is_marked = json_get_bool(request->message, "marked") && daemon->cleaning.has_markers;
+    const struct marker *found = is_marked ? markers_find(&daemon->cleaning.markers, marker.job) : NULL;
+    if (is_marked && !(found && value_known(found->began_uptime_seconds)))
         return json_new_document();
-    if (!hooked_begin(request->daemon, &marker, false))
+    if (!hooked_begin(daemon, found ? found : &marker, is_marked))
         return refuse("%d jobs are running already", BOOK_MAX_RUNNING);
     return json_new_document();
 }

@@ -1,5 +1,6 @@
 """What the cleaner records and counts, at each limit and one past it."""
 
+import json
 import shlex
 
 from .support.jobs import python
@@ -52,3 +53,15 @@ def test_owners_of_leftovers(site):
         f"0 {uid} 600 1 1 1 0 {uid} 0 0 0 0 0 0 {size} 0\n" for uid, size in enumerate(sizes, OWNER))
     site.publish()
     assert [leftover["uid"] for leftover in site.clean()["leftovers"]] == [OWNER + limit("MOST_OWNERS") - 1]
+
+
+def test_the_prolog_of_one_running_job_too_many(site, start_site_daemon, nodelagd_release):
+    """The daemon takes up the markers that it finds, which is quicker than a prolog for each."""
+    most = limit("BOOK_MAX_RUNNING")
+    site.prolog("j0")
+    marker = json.loads((site.clean_dir / "job-j0").read_text())
+    for number in range(1, most):
+        (site.clean_dir / f"job-j{number}").write_text(json.dumps(marker | {"job": f"j{number}"}))
+    daemon = start_site_daemon("--interval", "1h", "--root", site.root, program=nodelagd_release)
+    assert f"{most} jobs are running already" in site.prolog("more")
+    assert daemon.runs("more") == []
