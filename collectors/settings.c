@@ -7,11 +7,53 @@
 
 #define PAGE_SIZE_PATH CAPTURE_EXTRAS "/page_size"
 
+enum file {
+    HOSTNAME,
+    RELEASE,
+    CLOCKSOURCE,
+    THP_ENABLED,
+    THP_DEFRAG,
+    ZONE_RECLAIM,
+    NUMA_STAT,
+    NUMA_BALANCING,
+    FILE_COUNT
+};
+
+static const char *const paths[FILE_COUNT] = {
+    [HOSTNAME] = "proc/sys/kernel/hostname",
+    [RELEASE] = "proc/sys/kernel/osrelease",
+    [CLOCKSOURCE] = "sys/devices/system/clocksource/clocksource0/current_clocksource",
+    [THP_ENABLED] = "sys/kernel/mm/transparent_hugepage/enabled",
+    [THP_DEFRAG] = "sys/kernel/mm/transparent_hugepage/defrag",
+    [ZONE_RECLAIM] = "proc/sys/vm/zone_reclaim_mode",
+    [NUMA_STAT] = "proc/sys/vm/numa_stat",
+    [NUMA_BALANCING] = "proc/sys/kernel/numa_balancing",
+};
+
+/* Opening these costs more than reading them. */
+struct state {
+    bool has_begun;
+    int fds[FILE_COUNT];
+};
+
+static const char *read_file(struct collection *collection, enum file file)
+{
+    struct state *state = collection->state;
+    const char *text = "";
+    reader_reread(collection->reader, &state->fds[file], true, &text, "%s", paths[file]);
+    return text;
+}
+
+static void take_line(const char *text, char *out, size_t size)
+{
+    text_escape(out, size, text, strcspn(text, "\r\n"));
+}
+
 /* The chosen one of "always [madvise] never". */
-static void read_thp_choice(struct reader *reader, const char *file, char out[WORD_SIZE])
+static void take_choice(const char *text, char out[WORD_SIZE])
 {
     char choices[128];
-    reader_line(reader, choices, sizeof choices, "sys/kernel/mm/transparent_hugepage/%s", file);
+    take_line(text, choices, sizeof choices);
     const char *open = strchr(choices, '['), *close = open ? strchr(open, ']') : NULL;
     if (close)
         text_format(out, WORD_SIZE, "%.*s", (int)(close - open - 1), open + 1);
@@ -19,31 +61,41 @@ static void read_thp_choice(struct reader *reader, const char *file, char out[WO
 
 static double read_page_bytes(struct reader *reader)
 {
-    if (reader->live) {
+    if (!reader->live)
+        return reader_number(reader, PAGE_SIZE_PATH);
+    if (reader->capture) {
         char text[WORD_SIZE];
         text_format(text, sizeof text, "%d\n", getpagesize());
         reader_record(reader, text, PAGE_SIZE_PATH);
-        return getpagesize();
     }
-    return reader_number(reader, PAGE_SIZE_PATH);
+    return getpagesize();
 }
 
 static int collect(struct collection *collection)
 {
-    struct reader *reader = collection->reader;
-    struct kernel_settings *settings = sample_add(collection->sample, TABLE_SETTINGS, 0, NULL);
+    struct state *state = collection->state;
+    for (enum file file = 0; !state->has_begun && file < FILE_COUNT; file++)
+        state->fds[file] = -1;
+    state->has_begun = true;
 
-    reader_line(reader, settings->hostname, sizeof settings->hostname, "proc/sys/kernel/hostname");
-    reader_line(reader, settings->release, sizeof settings->release, "proc/sys/kernel/osrelease");
-    reader_line(reader, settings->clocksource, sizeof settings->clocksource,
-                "sys/devices/system/clocksource/clocksource0/current_clocksource");
-    read_thp_choice(reader, "enabled", settings->thp_enabled);
-    read_thp_choice(reader, "defrag", settings->thp_defrag);
-    settings->zone_reclaim_mode = reader_number(reader, "proc/sys/vm/zone_reclaim_mode");
-    settings->numa_stat = reader_number(reader, "proc/sys/vm/numa_stat");
-    settings->numa_balancing = reader_number(reader, "proc/sys/kernel/numa_balancing");
-    settings->page_bytes = read_page_bytes(reader);
+    struct kernel_settings *settings = sample_add(collection->sample, TABLE_SETTINGS, 0, NULL);
+    take_line(read_file(collection, HOSTNAME), settings->hostname, sizeof settings->hostname);
+    take_line(read_file(collection, RELEASE), settings->release, sizeof settings->release);
+    take_line(read_file(collection, CLOCKSOURCE), settings->clocksource, sizeof settings->clocksource);
+    take_choice(read_file(collection, THP_ENABLED), settings->thp_enabled);
+    take_choice(read_file(collection, THP_DEFRAG), settings->thp_defrag);
+    settings->zone_reclaim_mode = scan_only_number(read_file(collection, ZONE_RECLAIM));
+    settings->numa_stat = scan_only_number(read_file(collection, NUMA_STAT));
+    settings->numa_balancing = scan_only_number(read_file(collection, NUMA_BALANCING));
+    settings->page_bytes = read_page_bytes(collection->reader);
     return 0;
+}
+
+static void release(void *memory)
+{
+    struct state *state = memory;
+    for (enum file file = 0; state->has_begun && file < FILE_COUNT; file++)
+        fd_release(&state->fds[file]);
 }
 
 const struct collector collector_settings = {
@@ -51,4 +103,6 @@ const struct collector collector_settings = {
     .tables = TABLE_BIT(TABLE_SETTINGS),
     .collect = collect,
     .period_seconds = 15,
+    .state_size = sizeof(struct state),
+    .release = release,
 };

@@ -227,8 +227,7 @@ double reader_number(struct reader *reader, const char *format, ...)
     FORMAT_PATH(path, format);
     const char *text = "";
     read_once(reader, path, &text);
-    double number = word_number(scan_word(&text), 10);
-    return scan_word(&text).length ? ABSENT : number;
+    return scan_only_number(text);
 }
 
 void reader_line(struct reader *reader, char *out, size_t size, const char *format, ...)

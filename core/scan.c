@@ -100,6 +100,12 @@ double scan_number(const char **cursor)
     return (double)(int64_t)number;
 }
 
+double scan_only_number(const char *text)
+{
+    double number = word_number(scan_word(&text), 10);
+    return scan_word(&text).length ? ABSENT : number;
+}
+
 double scan_hex(const char **cursor)
 {
     return scan_in_base(cursor, 16);

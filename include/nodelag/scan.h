@@ -34,6 +34,9 @@ double scan_number(const char **cursor);
 double scan_hex(const char **cursor);
 double scan_decimal(const char **cursor, unsigned places); /* "0.21" with 2 places is 21 */
 
+/* A first line that holds one whole number; otherwise ABSENT. */
+double scan_only_number(const char *text);
+
 /* Where in a row the number that follows a key belongs. */
 struct scan_key {
     const char *name;

@@ -8,6 +8,7 @@
 
 #include "collectors/inspect.h"
 #include <nodelag/clean_plan.h>
+#include <nodelag/collector.h>
 #include <nodelag/job_watch.h>
 #include <nodelag/json.h>
 #include <nodelag/membership.h>
@@ -16,6 +17,7 @@
 #include <nodelag/sampler.h>
 #include <nodelag/target.h>
 #include <poll.h>
+#include <string.h>
 
 #define ROOT "root"
 #define MOST_STEPS 8
@@ -73,6 +75,17 @@ static void inspect(const struct sample *sample)
     }
 }
 
+/* A tree's files are read without a layout. */
+static void read_as_if_live(const struct parts *parts)
+{
+    struct scan_layout layouts[3] = {0};
+    FOR_EACH_PART(part, parts) {
+        CLEANUP(alloc_release) char *text = alloc_check(strndup(part->bytes, part->length));
+        for (unsigned skipped_words = 0; skipped_words < ARRAY_LENGTH(layouts); skipped_words += 2)
+            meminfo_parse(text, skipped_words, &layouts[skipped_words], &(struct memory){0});
+    }
+}
+
 static void push(struct node *node, const char *format)
 {
     struct config_error error;
@@ -127,6 +140,7 @@ void fuzz_one(const struct parts *parts)
     }
     if (node.sample_count > 0)
         conclude(&node);
+    read_as_if_live(parts);
 
     recorder_free(node.recorder);
     job_scratch_free(&node.scratch);

@@ -15,6 +15,14 @@ static const struct stored_table *stored_as(enum table_id table)
     return NULL;
 }
 
+TEST(a_tables_texts_come_before_its_numbers)
+{
+    FOR_EACH_STORED(stored)
+        FOR_EACH_COLUMN(column, stored)
+            if (column->kind == COLUMN_TEXT && column != stored->columns && column[-1].kind != COLUMN_TEXT)
+                FAIL("%s of %s would not be stored", column->name, stored->name);
+}
+
 TEST(the_table_of_every_metric_is_stored)
 {
     const struct metric *metric;
