@@ -38,10 +38,12 @@ void hook_announce(const struct hook *hook, const char *job, enum ending ending)
 int hook_task_epilog(const struct hook *hook)
 {
     struct marker marker;
-    if (!adapter_read(&hook->call, "", &marker) && !scheduler_job_id())
+    if (!adapter_read(&hook->call, "", &marker))
+        marker = marker_of(scheduler_job().id);
+    if (!marker.job[0])
         return fail("the task-epilog was given no job by the scheduler '%s'", hook->call.adapter->name);
     enum ending ending = text_equal(hook->call.adapter->name, "slurm") ? slurm_ending() : ENDING_OF_JOB;
     if (ending != ENDING_NONE)
-        hook_announce(hook, marker.job[0] ? marker.job : scheduler_job_id(), ending);
+        hook_announce(hook, marker.job, ending);
     return 0;
 }

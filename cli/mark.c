@@ -20,10 +20,11 @@ static json_object *question_for(const struct config *config, const struct mark 
     files_read_start("/proc/self/cgroup", cgroups, sizeof cgroups);
     bool has_cgroup = membership_cgroup_job(&membership, cgroups, by_cgroup);
     membership_free(&membership);
-    if (!scheduler_job_id() && !has_cgroup)
+    const struct scheduler_job job = scheduler_job();
+    if (!job.id[0] && !has_cgroup)
         return NULL;
 
-    json_object *question = ask_question("mark", scheduler_job_id() ? scheduler_job_id() : by_cgroup);
+    json_object *question = ask_question("mark", job.id[0] ? job.id : by_cgroup);
     if (has_cgroup)
         json_add_text(question, "cgroup_job", by_cgroup);
     json_add_text(question, "label", mark->label);

@@ -70,7 +70,8 @@ static int report_with_archive(const struct arguments *arguments, const struct c
 
 static int run(const struct arguments *arguments, const struct config *config)
 {
-    const char *job = arguments->operands[0] ? arguments->operands[0] : scheduler_job_id();
+    const struct scheduler_job own = scheduler_job();
+    const char *job = arguments->operands[0] ? arguments->operands[0] : own.id[0] ? own.id : NULL;
     if (job && config->values[CONFIG_ARCHIVE].text[0])
         return report_with_archive(arguments, config, job);
     CLEANUP(json_release) json_object *reply = ask_daemon(config, "report", job);

@@ -106,6 +106,6 @@ void watcher_tell(const struct watcher *watcher, const struct job_report *report
         write_report_file(watcher, document);
     if (watcher->arguments->html)
         write_page(watcher, report);
-    if (scheduler_job_id())
+    if (scheduler_job().id[0])
         archive_save(watcher->config, document, geteuid(), ARCHIVE_PATIENCE_MS);
 }

@@ -170,16 +170,17 @@ void membership_of_family(struct membership *membership, const char *pattern, in
         reader_read(&reader, &cgroups, "proc/self/cgroup");
     bool in_cgroup = membership_cgroup_job(membership, cgroups, membership->own_cgroup_job);
 
-    const char *id = scheduler_job_id();
-    if (id)
-        take_id(id, strlen(id), membership->job);
+    const struct scheduler_job scheduled = scheduler_job();
+    if (scheduled.id[0])
+        text_copy(membership->job, sizeof membership->job, scheduled.id);
     else if (in_cgroup)
         text_copy(membership->job, sizeof membership->job, membership->own_cgroup_job);
     else
         text_format(membership->job, sizeof membership->job, "run-%d", ancestor);
 
     membership->ancestor = ancestor;
-    membership->in_slurm = id && id == getenv("SLURM_JOB_ID");
+    const char *slurm_id = getenv("SLURM_JOB_ID");
+    membership->in_slurm = slurm_id && slurm_id[0];
     membership->scope = (struct scope){
         .inspects = true,
         .others_join = in_cgroup || membership->in_slurm,

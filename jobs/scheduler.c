@@ -1,7 +1,9 @@
 /* What a scheduler's environment says of the job that we are in. */
 #include <nodelag/membership.h>
 
+#include <nodelag/adapters.h>
 #include <nodelag/scan.h>
+#include <nodelag/text.h>
 #include <nodelag/value.h>
 #include <string.h>
 
@@ -15,9 +17,22 @@ static const char *first_set(const char *const *names)
     return NULL;
 }
 
-const char *scheduler_job_id(void)
+struct scheduler_job scheduler_job(void)
 {
-    return first_set((const char *const[]){"SLURM_JOB_ID", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID", NULL});
+    static const struct {
+        const char *variable, *adapter;
+    } schedulers[] = {
+        {"SLURM_JOB_ID", "slurm"}, {"PBS_JOBID", "openpbs"}, {"LSB_JOBID", "lsf"}, {"FLUX_JOB_ID", "flux"}};
+    struct scheduler_job job = {""};
+    for (size_t i = 0; !job.id[0] && i < ARRAY_LENGTH(schedulers); i++) {
+        /* PBS gives its hooks the id as an argument. */
+        const struct hook_call call = {adapter_find(schedulers[i].adapter),
+                                       (char *const[]){getenv(schedulers[i].variable), NULL}};
+        struct marker marker;
+        if (adapter_read(&call, "", &marker))
+            text_copy(job.id, sizeof job.id, marker.job);
+    }
+    return job;
 }
 
 double scheduler_job_nodes(void)

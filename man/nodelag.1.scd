@@ -332,7 +332,8 @@ The others exit with 0, or with 3 on any failure.
 	If set and not empty, nothing is coloured. Colour is used only on a terminal.
 
 *SLURM_JOB_ID*, *PBS_JOBID*, *LSB_JOBID*, *FLUX_JOB_ID*
-	The job that *run* and *report* are in.
+	The job that *run*, *mark* and *report* are in. *LSB_JOBINDEX* makes it a task
+	of an array.
 
 # EXAMPLES
 

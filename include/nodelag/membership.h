@@ -44,8 +44,11 @@ void membership_free(struct membership *membership);
 /* The job that a process's cgroup file puts it in. */
 bool membership_cgroup_job(const struct membership *membership, const char *cgroups, char id[JOB_ID_SIZE]);
 
-/* What the scheduler's environment says of the job that we are in: its id or NULL, and its nodes or ABSENT.
- */
-const char *scheduler_job_id(void);
-double scheduler_job_nodes(void);
+/* The job that the environment puts us in, by the id that its hooks gave the daemon. Empty outside any. */
+struct scheduler_job {
+    char id[JOB_ID_SIZE];
+};
+struct scheduler_job scheduler_job(void);
+
+double scheduler_job_nodes(void);      /* may be absent */
 const char *scheduler_node_list(void); /* may be NULL */

@@ -1,5 +1,6 @@
 """Each scheduler's installed scripts, called as its documentation or its source says that it calls them."""
 
+import json
 import pwd
 import stat
 from collections import namedtuple
@@ -90,6 +91,17 @@ def test_a_job_is_followed_cleaned_after_and_told_its_verdict(site, start_site_d
     assert verdict.startswith("nodelag: UNKNOWN: ") and not any(others)
     assert (daemon.runs(contract.job_id), site.written()) == ([False], {DROP_CACHES: "1"})
     assert not (site.directory / "ran").exists()
+
+
+@pytest.mark.parametrize("scheduler", ["lsf's arrays", "flux"])
+def test_commands_inside_a_job_call_it_what_its_prolog_did(site, start_site_daemon, hooks, cli, scheduler):
+    contract = CONTRACTS[scheduler]("name")
+    daemon = start_site_daemon()
+    run(hooks, contract.prolog)
+    inside = {"env": contract.prolog.variables}
+    assert cli.json("mark", "--state-dir", daemon.state_dir, **inside)["marked"]
+    assert cli.json("report", "--state-dir", daemon.state_dir, **inside)["job"]["id"] == contract.job_id
+    assert json.loads(cli.run("run", "--json", "true", **inside).stderr)["job"]["id"] == contract.job_id
 
 
 @pytest.mark.parametrize("scheduler, triggers", [
