@@ -7,7 +7,6 @@
 
 #define MOST_GROUPS 10
 #define MOST_NAMED_ALONE 5 /* the worst few keep their own figures, even if they are alike */
-#define LONGEST_LIST 300
 #define INDENT "           "
 #define SAFE_IN_SHELL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._,-"
 
@@ -33,20 +32,6 @@ struct comparison_headline comparison_headline(const struct comparison *comparis
         text_append(line.text, sizeof line.text, "; %s more did not report",
                     COUNT(comparison->missing_count));
     return line;
-}
-
-struct shown_list {
-    char text[LONGEST_LIST + 32];
-};
-
-/* The list itself if it is short, or wanted whole. */
-static const char *shorten(const char *hosts, bool verbose, struct shown_list *room)
-{
-    if (verbose || strlen(hosts) <= LONGEST_LIST)
-        return hosts;
-    text_copy(room->text, LONGEST_LIST, hosts);
-    text_append(room->text, sizeof room->text, "... (-v: all)");
-    return room->text;
 }
 
 static void write_reason(struct terminal *out, const struct reason *reason)
@@ -78,7 +63,7 @@ static void write_group(struct terminal *out, struct peer *const *peers, size_t 
     } else {
         CLEANUP(alloc_release) char *hosts = peers_fold(peers, count);
         terminal_paragraph(out, "", "    ", "%s: %s alike, such as %s",
-                           shorten(hosts, verbose, &(struct shown_list){0}), COUNT((double)count),
+                           hosts_shown(hosts, verbose, &(struct brief_list){0}), COUNT((double)count),
                            peers[0]->label);
     }
     FOR_EACH_REASON(reason, peers[0])
@@ -113,14 +98,14 @@ static void write_outliers(struct terminal *out, const struct peer_set *outliers
     if (left > 0) {
         CLEANUP(alloc_release) char *hosts = peers_fold(rest, left);
         terminal_paragraph(out, "\n", "    ", "And %s more (-v: why): %s", COUNT((double)left),
-                           shorten(hosts, false, &(struct shown_list){0}));
+                           hosts_shown(hosts, false, &(struct brief_list){0}));
     }
 }
 
 static void write_common(struct terminal *out, const struct comparison *comparison, bool verbose)
 {
     FOR_EACH_ITEM(const struct common_finding, common, comparison->common, comparison->common_count) {
-        const char *hosts = shorten(common->members.hosts, verbose, &(struct shown_list){0});
+        const char *hosts = hosts_shown(common->members.hosts, verbose, &(struct brief_list){0});
         if (common->members.count == comparison->peer_count)
             terminal_paragraph(out, "\n", "    ", "On all nodes, so leaving one out will not help:");
         else
@@ -133,7 +118,7 @@ static void write_common(struct terminal *out, const struct comparison *comparis
 
 static void write_fleet(struct terminal *out, const struct comparison *comparison, bool verbose)
 {
-    struct shown_list room;
+    struct brief_list room;
     FOR_EACH_ITEM(const struct hardware_kind, kind, comparison->kinds, comparison->kind_count) {
         if (!verbose && kind == comparison->kinds + MOST_GROUPS) {
             terminal_paragraph(out, INDENT, INDENT, "And %zu more kinds (-v: all).",
@@ -142,19 +127,19 @@ static void write_fleet(struct terminal *out, const struct comparison *compariso
         }
         terminal_paragraph(
             out, kind == comparison->kinds ? "\nHardware:  " : INDENT, INDENT "  ", "%s: %s%s",
-            kind->description, shorten(kind->members.hosts, verbose, &room),
+            kind->description, hosts_shown(kind->members.hosts, verbose, &room),
             kind->members.count == 1 && comparison->peer_count > 1 ? ", with no peer to measure it by" : "");
     }
     FOR_EACH_ITEM(const struct split, split, comparison->splits, comparison->split_count)
         terminal_paragraph(out, split == comparison->splits ? "Divided:   " : INDENT, INDENT "  ",
                            "%s %s: %s", facts[split->fact].title, split->value,
-                           shorten(split->members.hosts, verbose, &room));
+                           hosts_shown(split->members.hosts, verbose, &room));
     if (comparison->unchecked.count > 0)
         terminal_paragraph(out, "Unchecked: ", INDENT, "%s",
-                           shorten(comparison->unchecked.hosts, verbose, &room));
+                           hosts_shown(comparison->unchecked.hosts, verbose, &room));
     if (comparison->missing_hosts[0])
         terminal_paragraph(out, "No report: ", INDENT, "%s",
-                           shorten(comparison->missing_hosts, verbose, &room));
+                           hosts_shown(comparison->missing_hosts, verbose, &room));
 }
 
 void exclusion_command(struct buffer *out, const char *hosts)

@@ -1,6 +1,7 @@
 /* What `nodelag correlate` prints: the answer, the runs by group and by slow host, and the factors. */
 #include <nodelag/correlation_output.h>
 
+#include "report_parts.h"
 #include "strip_plot.h"
 #include <nodelag/gauges.h>
 #include <nodelag/text.h>
@@ -196,7 +197,8 @@ static void write_suspects(const struct page *page)
                            "These were slow together. Run them apart to tell which it is:");
     FOR_EACH_ITEM(const struct suspects, suspects, correlation->suspects, shown)
         terminal_paragraph(page->out, "  ", "    ", "%s of %s runs on %s", NUMBER(suspects->slow_count),
-                           NUMBER(suspects->run_count), suspects->hosts);
+                           NUMBER(suspects->run_count),
+                           hosts_shown(suspects->hosts, page->verbose, &(struct brief_list){0}));
     write_rest(page, shown, correlation->suspects_count);
 }
 
@@ -215,7 +217,7 @@ static void write_unexplained(const struct page *page)
             continue;
         terminal_paragraph(page->out, "  ", "    ", "job %s took %s%.1f times the median on %s",
                            timings->jobs.items[timings->runs[i].job], run->is_killed ? "at least " : "",
-                           run->ratio, run->hosts);
+                           run->ratio, hosts_shown(run->hosts, page->verbose, &(struct brief_list){0}));
         left--;
     }
     write_rest(page, shown, count);

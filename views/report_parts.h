@@ -1,4 +1,4 @@
-/* The parts that a node's report and a job's have in common. */
+/* The parts that the texts have in common. */
 #pragma once
 
 #include <nodelag/views.h>
@@ -10,3 +10,11 @@ void write_finding(struct terminal *out, const struct finding *finding, const ch
 void write_findings(struct terminal *out, const struct report *report, bool verbose);
 
 void write_unchecked(struct terminal *out, const struct report *report, bool verbose);
+
+#define BRIEF_LIST_BYTES 300
+struct brief_list {
+    char text[BRIEF_LIST_BYTES + 32];
+};
+
+/* The list itself if it is short, or wanted whole. Otherwise its start, which is kept in `room`. */
+const char *hosts_shown(const char *hosts, bool verbose, struct brief_list *room);

@@ -36,6 +36,15 @@ void write_verdict_word(struct terminal *out, enum verdict verdict, int width)
         buffer_printf(&out->text, "%*s", width - (int)strlen(verdict_looks[verdict].word), "");
 }
 
+const char *hosts_shown(const char *hosts, bool verbose, struct brief_list *room)
+{
+    if (verbose || strlen(hosts) <= BRIEF_LIST_BYTES)
+        return hosts;
+    text_copy(room->text, BRIEF_LIST_BYTES, hosts);
+    text_append(room->text, sizeof room->text, "... (-v: all)");
+    return room->text;
+}
+
 struct tally tally_of(const struct report *report)
 {
     size_t harms = count_findings(report, SEVERITY_HARM), risks = count_findings(report, SEVERITY_RISK);

@@ -2,6 +2,7 @@
 #include <nodelag/terminal.h>
 
 #include <nodelag/text.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 #include <unistr.h>
@@ -72,11 +73,12 @@ static size_t current_column(const struct terminal *terminal)
 void terminal_paragraph(struct terminal *terminal, const char *lead, const char *indent, const char *format,
                         ...)
 {
-    char paragraph[4096];
+    char *formatted;
     va_list arguments;
     va_start(arguments, format);
-    text_vformat(paragraph, sizeof paragraph, format, arguments);
+    int status = vasprintf(&formatted, format, arguments);
     va_end(arguments);
+    CLEANUP(alloc_release) char *paragraph = alloc_check(status < 0 ? NULL : formatted);
 
     const char *rest = paragraph;
     do {

@@ -54,6 +54,12 @@ def test_the_text_says_who_how_and_what_to_do(cli):
     assert shlex.split(text.splitlines()[-1])[1:] == ["sbatch", "--exclude=n[001-016,021]"]
 
 
+def test_verbose_gives_a_list_of_hosts_whole_however_long(cli):
+    expected = [f"rack{number}-n1" for number in range(1000)]
+    text = compare_text(cli, alike(4), "--verbose", "--expect", ",".join(expected))
+    assert set("".join(text.partition("No report:")[2].split()).split(",")) == set(expected)
+
+
 def test_a_fault_on_all_nodes_is_told_from_a_fault_on_one(cli):
     reports = alike(8)
     for report in reports:

@@ -252,3 +252,11 @@ def test_a_bad_report_gets_one_line(correlate, tmp_path, text, message):
     if text is not None:
         (tmp_path / "r.json").write_text(text)
     assert correlate.refusal(TABLE, "r.json").startswith(message)
+
+
+def test_a_long_list_of_suspects_is_shortened_unless_verbose(correlate):
+    hosts = [f"rack{number}-n1" for number in range(1000)]
+    table = "job,seconds,host\n" + "".join(f"{job},100,other{job}\n" for job in range(60))
+    table += "".join(f"slow{job},300,{' '.join(hosts)}\n" for job in range(8))
+    assert "... (-v: all)" in correlate.words(table)
+    assert ",".join(sorted(hosts, key=len)[-3:]) in correlate.words(table, "--verbose").replace(" ", "")
