@@ -101,10 +101,8 @@ static bool find_candidate(struct observations *observations, enum candidate_kin
 
 static bool low_is_bad(const char *key)
 {
-    for (size_t i = 0; i < GAUGE_COUNT; i++)
-        if (text_equal(gauges[i].name, key))
-            return gauges[i].low_is_bad;
-    return text_equal(key, "free_bytes");
+    const struct gauge *gauge = gauge_named(key);
+    return gauge ? gauge->low_is_bad : text_equal(key, "free_bytes");
 }
 
 /* A job runs at the pace of its worst node, so of several reports the worst value counts. */

@@ -163,7 +163,7 @@ static void add_suspects(struct search *search, const struct host *suspect, cons
     correlation->suspects = alloc_grow(correlation->suspects, &search->suspects_capacity,
                                        correlation->suspects_count + 1, sizeof *correlation->suspects);
     correlation->suspects[correlation->suspects_count++] =
-        (struct suspects){folded.data, count, suspect->pooled_count, suspect->pooled_slow};
+        (struct suspects){folded.data, suspect->pooled_count, suspect->pooled_slow};
 }
 
 static void name_hosts(struct search *search)

@@ -4,16 +4,12 @@
 #include <nodelag/correlation_output.h>
 #include <nodelag/detector.h>
 #include <nodelag/hostlist.h>
-#include <nodelag/text.h>
 #include <nodelag/views.h>
 
 #define MOST_ROWS 20
 #define MOST_LISTED 8
 #define BINS 100
 #define ROW_PIXELS 30
-
-#define NUMBER(count) COUNT((double)(count))
-#define PLURAL(count) units_plural((double)(count))
 
 /* Runs are counted in bins, so that a million make no larger a page than a hundred. */
 struct dots {
@@ -22,15 +18,22 @@ struct dots {
     } bins[BINS + 1];
 };
 
+struct rows {
+    struct dots *dots;
+    const struct strip_scale *scale;
+};
+
 static double percent_of(const struct strip_scale *scale, double ratio)
 {
-    ratio = value_min(value_max(ratio, scale->lowest), scale->highest);
-    return 100 * log(ratio / scale->lowest) / log(scale->highest / scale->lowest);
+    return 100 * strip_scale_share(scale, ratio);
 }
 
 /* Rounding must not carry a run across the threshold. */
-static void add_run(struct dots *dots, const struct strip_scale *scale, const struct judged_run *run)
+static void add_run(size_t row, const struct judged_run *run, void *context)
 {
+    const struct rows *rows = context;
+    const struct strip_scale *scale = rows->scale;
+    struct dots *dots = &rows->dots[row];
     if (!value_known(run->ratio))
         return;
     double line = percent_of(scale, scale->threshold) * BINS / 100;
@@ -99,25 +102,17 @@ static void close_strips(struct buffer *out, const struct strip_scale *scale)
 static void write_hosts(struct buffer *out, const struct correlation *correlation,
                         const struct strip_scale *scale)
 {
-    const struct timings *timings = correlation->timings;
     size_t count = correlation->slow_host_count, shown = count < MOST_ROWS ? count : MOST_ROWS;
     if (count == 0)
         return;
-    /* Row 0 takes all that is not shown. */
-    CLEANUP(alloc_release) struct dots *rows = alloc_zeroed((shown + 1) * sizeof *rows);
-    CLEANUP(alloc_release) size_t *row_of = alloc_zeroed(timings->hosts.count * sizeof *row_of);
-    for (size_t i = 0; i < shown; i++)
-        row_of[correlation->slow_hosts[i].host] = i + 1;
-    for (size_t i = 0; i < timings->run_count; i++)
-        FOR_EACH_PLACEMENT(host, timings, &timings->runs[i])
-            if (row_of[*host] > 0)
-                add_run(&rows[row_of[*host]], scale, &correlation->runs[i]);
+    CLEANUP(alloc_release) struct dots *dots = alloc_zeroed(shown * sizeof *dots);
+    strip_rows_of_slow_hosts(correlation, shown, add_run, &(struct rows){dots, scale});
 
     open_strips(out, "Runs on the slow hosts", scale);
     for (size_t i = 0; i < shown; i++) {
         const struct slow_host *host = &correlation->slow_hosts[i];
         html(out, "<span>%s</span>", host->name);
-        write_strip(out, &rows[i + 1], scale);
+        write_strip(out, &dots[i], scale);
         html(out, "<span class=\"note\">%s of %s run%s slow</span>\n", NUMBER(host->slow_count),
              NUMBER(host->run_count), PLURAL(host->run_count));
     }
@@ -128,23 +123,18 @@ static void write_hosts(struct buffer *out, const struct correlation *correlatio
 static void write_groups(struct buffer *out, const struct correlation *correlation,
                          const struct strip_scale *scale)
 {
-    const struct timings *timings = correlation->timings;
     size_t count = correlation->group_count, shown = count < MOST_ROWS ? count : MOST_ROWS;
     if (count == 0)
         return;
     CLEANUP(alloc_release) const struct run_group **order = groups_by_interest(correlation);
-    CLEANUP(alloc_release) struct dots *rows = alloc_zeroed((shown + 1) * sizeof *rows);
-    CLEANUP(alloc_release) size_t *row_of = alloc_zeroed(count * sizeof *row_of);
-    for (size_t i = 0; i < shown; i++)
-        row_of[order[i] - correlation->groups] = i + 1;
-    for (size_t i = 0; i < timings->run_count; i++)
-        add_run(&rows[row_of[timings->runs[i].group]], scale, &correlation->runs[i]);
+    CLEANUP(alloc_release) struct dots *dots = alloc_zeroed(shown * sizeof *dots);
+    strip_rows_of_groups(correlation, order, shown, add_run, &(struct rows){dots, scale});
 
     open_strips(out, "Runs by group", scale);
     for (size_t i = 0; i < shown; i++) {
         const struct run_group *group = order[i];
         html(out, "<span>%s</span>", group->name[0] ? group->name : "(no group)");
-        write_strip(out, &rows[i + 1], scale);
+        write_strip(out, &dots[i], scale);
         html(out, "<span class=\"note\">%s run%s, %s %s</span>\n", NUMBER(group->run_count),
              PLURAL(group->run_count), group->unjudged_reason ? "not judged:" : "median",
              group->unjudged_reason ? group->unjudged_reason : SECONDS(group->median_seconds));
@@ -195,9 +185,9 @@ static void write_factor(struct buffer *out, const struct factor *factor, const 
     struct sentences effect = factor_effect(factor);
     if (effect.count > 0)
         html(out, "<p>%s</p>\n", effect.items[0]);
-    for (const struct detector *const *detector = config->detectors; *detector; detector++)
-        if (text_equal((*detector)->id, factor->name) && factor->time_ratio > 1)
-            part_remedy(out, (*detector)->owner, (*detector)->remedy);
+    const struct detector *detector = detector_among(config->detectors, factor->name);
+    if (detector && factor->time_ratio > 1)
+        part_remedy(out, detector->owner, detector->remedy);
     html(out, "</article>\n");
 }
 

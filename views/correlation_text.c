@@ -3,19 +3,13 @@
 
 #include "report_parts.h"
 #include "strip_plot.h"
-#include <nodelag/gauges.h>
 #include <nodelag/text.h>
-#include <nodelag/units.h>
 #include <nodelag/value.h>
-#include <string.h>
 #include <uniwidth.h>
 
 #define LABEL_COLUMNS 16
 #define MOST_ROWS 20
 #define MOST_LISTED 5
-
-#define NUMBER(count) COUNT((double)(count))
-#define PLURAL(count) units_plural((double)(count))
 
 struct page {
     struct terminal *out;
@@ -52,31 +46,6 @@ static void write_columns(struct terminal *out, const char *name, const char *fi
     buffer_printf(&out->text, " %8s %8s  ", first, second);
 }
 
-struct correlation_answer correlation_answer(const struct correlation *correlation)
-{
-    size_t hosts = correlation->slow_host_count, slow = correlation->slow_count, judged = 0;
-    FOR_EACH_ITEM(const struct run_group, group, correlation->groups, correlation->group_count)
-        judged += group->unjudged_reason ? 0 : group->run_count;
-    struct correlation_answer answer = {VERDICT_UNKNOWN, "Too few runs."};
-    if (judged == 0) {
-        text_format(answer.detail, sizeof answer.detail,
-                    "No group has %d, of which most finished in a measurable time.",
-                    CORRELATION_FEWEST_IN_GROUP);
-        return answer;
-    }
-    answer.verdict = hosts > 0 ? VERDICT_SLOWED : slow > 0 ? VERDICT_AT_RISK : VERDICT_CLEAN;
-    if (hosts > 0)
-        text_format(answer.headline, sizeof answer.headline, "%s slow host%s.", NUMBER(hosts), PLURAL(hosts));
-    else
-        text_copy(answer.headline, sizeof answer.headline,
-                  slow > 0 ? "No host can be singled out." : "No slow host.");
-    text_format(answer.detail, sizeof answer.detail, "%s of %s runs took over %g times %s median%s.",
-                slow > 0 ? NUMBER(slow) : "None", NUMBER(judged), correlation->threshold,
-                correlation->group_count > 1 ? "their group's" : "the",
-                slow > 0 && correlation->killed_count > 0 ? ", or were killed" : "");
-    return answer;
-}
-
 static void write_answer(const struct page *page)
 {
     struct correlation_answer answer = correlation_answer(page->correlation);
@@ -103,42 +72,24 @@ static void write_omissions(const struct page *page)
         terminal_paragraph(page->out, "", "", "Left out: %s.", list);
 }
 
-/* For when not all fit. */
-static int compare_interest(const void *left, const void *right)
-{
-    const struct run_group *a = *(const struct run_group *const *)left,
-                           *b = *(const struct run_group *const *)right;
-    if (a->slow_count != b->slow_count)
-        return a->slow_count > b->slow_count ? -1 : 1;
-    if (a->run_count != b->run_count)
-        return a->run_count > b->run_count ? -1 : 1;
-    return strverscmp(a->name, b->name);
-}
+struct rows {
+    struct strip *strips;
+    const struct strip_scale *scale;
+};
 
-const struct run_group **groups_by_interest(const struct correlation *correlation)
+static void add_to_row(size_t row, const struct judged_run *run, void *context)
 {
-    size_t count = correlation->group_count;
-    const struct run_group **order = alloc_zeroed(count * sizeof(struct run_group *));
-    for (size_t i = 0; i < count; i++)
-        order[i] = &correlation->groups[i];
-    qsort(order, count, sizeof(struct run_group *), compare_interest);
-    return order;
+    const struct rows *rows = context;
+    strip_add(&rows->strips[row], rows->scale, run);
 }
 
 static void write_groups(const struct page *page)
 {
     const struct correlation *correlation = page->correlation;
-    const struct timings *timings = correlation->timings;
     size_t count = correlation->group_count, shown = shown_of(page, count, MOST_ROWS);
     CLEANUP(alloc_release) const struct run_group **order = groups_by_interest(correlation);
-
-    /* The last strip takes all that is not shown. */
-    CLEANUP(alloc_release) struct strip *strips = alloc_zeroed((shown + 1) * sizeof *strips);
-    CLEANUP(alloc_release) size_t *row_of = alloc_zeroed(count * sizeof *row_of);
-    for (size_t i = 0; i < count; i++)
-        row_of[order[i] - correlation->groups] = i < shown ? i : shown;
-    for (size_t i = 0; i < timings->run_count; i++)
-        strip_add(&strips[row_of[timings->runs[i].group]], &page->scale, &correlation->runs[i]);
+    CLEANUP(alloc_release) struct strip *strips = alloc_zeroed(shown * sizeof *strips);
+    strip_rows_of_groups(correlation, order, shown, add_to_row, &(struct rows){strips, &page->scale});
 
     buffer_add_text(&page->out->text, "\n");
     write_columns(page->out, "Group", "runs", "median");
@@ -160,19 +111,11 @@ static void write_groups(const struct page *page)
 static void write_hosts(const struct page *page)
 {
     const struct correlation *correlation = page->correlation;
-    const struct timings *timings = correlation->timings;
     size_t shown = shown_of(page, correlation->slow_host_count, MOST_ROWS);
     if (shown == 0)
         return;
-    /* The first strip takes all that is not shown. */
-    CLEANUP(alloc_release) struct strip *strips = alloc_zeroed((shown + 1) * sizeof *strips);
-    CLEANUP(alloc_release) size_t *row_of = alloc_zeroed(timings->hosts.count * sizeof *row_of);
-    for (size_t i = 0; i < shown; i++)
-        row_of[correlation->slow_hosts[i].host] = i + 1;
-    for (size_t i = 0; i < timings->run_count; i++)
-        FOR_EACH_PLACEMENT(host, timings, &timings->runs[i])
-            if (row_of[*host] > 0)
-                strip_add(&strips[row_of[*host]], &page->scale, &correlation->runs[i]);
+    CLEANUP(alloc_release) struct strip *strips = alloc_zeroed(shown * sizeof *strips);
+    strip_rows_of_slow_hosts(correlation, shown, add_to_row, &(struct rows){strips, &page->scale});
 
     buffer_add_text(&page->out->text, "\n");
     write_columns(page->out, "Slow host", "runs", "slow");
@@ -183,7 +126,7 @@ static void write_hosts(const struct page *page)
         text_format(runs, sizeof runs, "%zu", host->run_count);
         text_format(slow, sizeof slow, "%zu", host->slow_count);
         write_columns(page->out, host->name, runs, slow);
-        strip_draw(page->out, &strips[i + 1], &page->scale);
+        strip_draw(page->out, &strips[i], &page->scale);
     }
     write_rest(page, shown, correlation->slow_host_count);
 }
@@ -223,39 +166,6 @@ static void write_unexplained(const struct page *page)
     write_rest(page, shown, count);
 }
 
-static struct quantity format_value(const char *name, double value)
-{
-    for (size_t i = 0; i < GAUGE_COUNT && value >= 0; i++)
-        if (text_equal(gauges[i].name, name))
-            return gauge_format(&gauges[i], value);
-    const char *unit = strrchr(name, '_');
-    if (unit && value >= 0 && text_equal(unit, "_bytes"))
-        return units_bytes(value);
-    if (unit && value >= 0 && text_equal(unit, "_ratio"))
-        return units_percent(value);
-    struct quantity shown;
-    text_format(shown.text, sizeof shown.text, "%.3g", value);
-    return value >= 1000 ? units_count(value) : shown;
-}
-
-struct sentences factor_effect(const struct factor *factor)
-{
-    struct sentences effect = {0};
-    if (!value_known(factor->time_ratio))
-        return effect;
-    bool high_is_slow = factor->time_ratio >= 1;
-    if (factor->kind != CANDIDATE_QUANTITY)
-        sentences_add(&effect, "The %s run%s with it took %.2f times as long as the %s without.",
-                      NUMBER(factor->high_count), PLURAL(factor->high_count), factor->time_ratio,
-                      NUMBER(factor->low_count));
-    else
-        sentences_add(&effect, "Runs at about %s took %.2f times as long as those at about %s.",
-                      format_value(factor->name, high_is_slow ? factor->high_value : factor->low_value).text,
-                      high_is_slow ? factor->time_ratio : 1 / factor->time_ratio,
-                      format_value(factor->name, high_is_slow ? factor->low_value : factor->high_value).text);
-    return effect;
-}
-
 static void write_factor(struct terminal *out, const struct factor *factor)
 {
     buffer_add_text(&out->text, "  ");
@@ -265,38 +175,6 @@ static void write_factor(struct terminal *out, const struct factor *factor)
     struct sentences effect = factor_effect(factor);
     if (effect.count > 0)
         terminal_paragraph(out, "    ", "    ", "%s", effect.items[0]);
-}
-
-struct sentences factors_outcome(const struct correlation *correlation)
-{
-    struct sentences outcome = {0};
-    size_t runs = correlation->reported_count, candidates = correlation->factor_count;
-    switch (correlation->outcome) {
-    case FACTORS_NO_REPORTS:
-        sentences_add(
-            &outcome,
-            "No run has a report, so causes were not looked for. 'nodelag run --report' writes one.");
-        break;
-    case FACTORS_TOO_FEW_RUNS:
-        sentences_add(&outcome,
-                      "There are too few runs to look for causes: it takes %d with a report and another "
-                      "such run in their group, and there %s %zu.",
-                      CORRELATION_FEWEST_REPORTS, runs == 1 ? "is" : "are", runs);
-        break;
-    case FACTORS_NONE_FOLLOWS:
-        sentences_add(&outcome,
-                      "Nothing in the reports of %s runs follows slowness more than chance would have it. "
-                      "%s finding%s or quantit%s varied.",
-                      NUMBER(runs), candidates > 0 ? NUMBER(candidates) : "No",
-                      PLURAL(candidates + !candidates), candidates > 1 ? "ies" : "y");
-        break;
-    case FACTORS_FOUND:
-        sentences_add(&outcome,
-                      "What follows slowness, with p corrected for %s candidate%s:", NUMBER(candidates),
-                      PLURAL(candidates));
-        break;
-    }
-    return outcome;
 }
 
 static void write_factors(const struct page *page)

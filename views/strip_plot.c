@@ -5,26 +5,11 @@
 #include <nodelag/value.h>
 #include <string.h>
 
-#define LOWEST_RATIO 0.5
-#define HIGHEST_RATIO 32 /* or one stray time would squeeze the rest into a column */
 #define FEW_RUNS 4
-
-struct strip_scale strip_scale_for(const struct correlation *correlation)
-{
-    double worst = 0;
-    for (size_t i = 0; i < correlation->timings->run_count; i++)
-        worst = value_max_known(worst, correlation->runs[i].ratio);
-    struct strip_scale scale = {LOWEST_RATIO, 2, correlation->threshold};
-    while (scale.highest <= scale.threshold || scale.highest < value_min(worst, HIGHEST_RATIO))
-        scale.highest *= 2;
-    return scale;
-}
 
 static size_t column_of(const struct strip_scale *scale, double ratio)
 {
-    ratio = value_min(value_max(ratio, scale->lowest), scale->highest);
-    return (size_t)lround(log(ratio / scale->lowest) / log(scale->highest / scale->lowest) *
-                          (STRIP_COLUMNS - 1));
+    return (size_t)lround(strip_scale_share(scale, ratio) * (STRIP_COLUMNS - 1));
 }
 
 void strip_add(struct strip *strip, const struct strip_scale *scale, const struct judged_run *run)

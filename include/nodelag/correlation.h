@@ -38,7 +38,7 @@ struct slow_host {
 /* Hosts that were slow together, and that the runs cannot tell apart. */
 struct suspects {
     char *hosts; /* folded */
-    size_t host_count, run_count, slow_count;
+    size_t run_count, slow_count;
 };
 
 struct factor {

@@ -5,6 +5,11 @@
 #include <nodelag/report.h>
 #include <nodelag/sentences.h>
 #include <nodelag/terminal.h>
+#include <nodelag/units.h>
+
+/* For counts, which are all size_t here. */
+#define NUMBER(count) COUNT((double)(count))
+#define PLURAL(count) units_plural((double)(count))
 
 struct correlation_answer {
     enum verdict verdict;
@@ -24,6 +29,16 @@ struct strip_scale {
     double lowest, highest, threshold;
 };
 struct strip_scale strip_scale_for(const struct correlation *correlation);
+
+/* How far along the scale a ratio is, from 0 to 1. What lies outside is at the edge. */
+double strip_scale_share(const struct strip_scale *scale, double ratio);
+
+/* These visit the runs of the first `shown` groups in `order`, or slow hosts, each with its row. */
+typedef void strip_row_visit(size_t row, const struct judged_run *run, void *context);
+void strip_rows_of_groups(const struct correlation *correlation, const struct run_group *const *order,
+                          size_t shown, strip_row_visit *visit, void *context);
+void strip_rows_of_slow_hosts(const struct correlation *correlation, size_t shown, strip_row_visit *visit,
+                              void *context);
 
 json_object *json_of_correlation(const struct correlation *correlation);
 void view_correlation(struct terminal *out, const struct correlation *correlation, bool verbose);
