@@ -5,7 +5,7 @@
 #include <nodelag/text.h>
 #include <string.h>
 
-static double gravity_of(const struct peer *peer)
+double peer_gravity(const struct peer *peer)
 {
     double gravity = peer->verdict != VERDICT_UNKNOWN;
     FOR_EACH_REASON(reason, peer)
@@ -31,7 +31,7 @@ static void keep_worst_of_repeats(struct comparison *comparison)
         buffer_printf(&origin, "%s\n%s", peer->host, peer->source);
         size_t known = origins.count, number = names_add(&origins, origin.data);
         struct peer *kept = &comparison->peers[number];
-        bool is_worse = number < known && gravity_of(peer) > gravity_of(kept);
+        bool is_worse = number < known && peer_gravity(peer) > peer_gravity(kept);
         if (number < known)
             free(is_worse ? kept->reasons : peer->reasons);
         if (number == known || is_worse)
@@ -121,29 +121,6 @@ static void rank_outliers(struct comparison *comparison)
     }
     if (comparison->outliers.count > 1)
         qsort(comparison->outliers.peers, comparison->outliers.count, sizeof(struct peer *), by_score);
-}
-
-static bool has_like(const struct peer *peer, const struct reason *wanted)
-{
-    FOR_EACH_REASON(reason, peer)
-    if (!reason->is_common && reason->kind == wanted->kind && text_equal(reason->name, wanted->name) &&
-        reason->severity == wanted->severity && reason->value_text == wanted->value_text &&
-        reason->usual_text == wanted->usual_text)
-        return true;
-    return false;
-}
-
-static bool has_all_of(const struct peer *peer, const struct peer *other)
-{
-    FOR_EACH_REASON(reason, other)
-    if (!reason->is_common && !has_like(peer, reason))
-        return false;
-    return true;
-}
-
-bool peers_are_alike(const struct peer *left, const struct peer *right)
-{
-    return has_all_of(left, right) && has_all_of(right, left);
 }
 
 /* A scheduler says n001 where the kernel says n001.cluster, or the other way round. An address stays whole.

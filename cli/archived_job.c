@@ -15,16 +15,8 @@
 struct merge {
     struct archived_job *archived;
     json_object *harms, *risks;
-    double worst_weight;
+    double worst_gravity;
 };
-
-static double weight_of(const struct peer *peer)
-{
-    double weight = peer->verdict != VERDICT_UNKNOWN;
-    FOR_EACH_REASON(reason, peer)
-    weight = value_max(weight, reason->weight);
-    return weight;
-}
 
 static void take(const char *source, json_object *written, void *context)
 {
@@ -46,8 +38,8 @@ static void take(const char *source, json_object *written, void *context)
         json_add_text(finding, "host", peer->host);
         json_attach(list, NULL, json_object_get(finding));
     }
-    if (weight_of(peer) > merge->worst_weight) {
-        merge->worst_weight = weight_of(peer);
+    if (peer_gravity(peer) > merge->worst_gravity) {
+        merge->worst_gravity = peer_gravity(peer);
         json_object_put(merge->archived->merged);
         merge->archived->merged = json_object_get(report);
     }

@@ -6,8 +6,6 @@
 #include <nodelag/text.h>
 #include <nodelag/views.h>
 
-#define MOST_GROUPS 10
-#define MOST_NAMED_ALONE 5
 #define MOST_LISTED 10
 
 static void write_header(struct buffer *out, const struct comparison *comparison)
@@ -52,27 +50,12 @@ static void write_group(struct buffer *out, struct peer *const *peers, size_t co
     html(out, "</article>\n");
 }
 
-/* Unless they are few, the worst stands for all that are like it. */
 static void write_outliers(struct buffer *out, const struct peer_set *outliers)
 {
-    size_t count = outliers->count, told = 0;
-    CLEANUP(alloc_release) bool *is_told = alloc_zeroed((count + 1) * sizeof *is_told);
-    CLEANUP(alloc_release) struct peer **group = alloc_zeroed((count + 1) * sizeof(struct peer *));
-    for (size_t worst = 0, groups = 0; worst < count && groups < MOST_GROUPS; worst++) {
-        if (is_told[worst])
-            continue;
-        size_t members = 0;
-        for (size_t i = worst; i < (count > MOST_NAMED_ALONE ? count : worst + 1); i++) {
-            if (!is_told[i] && peers_are_alike(outliers->peers[worst], outliers->peers[i])) {
-                is_told[i] = true;
-                group[members++] = outliers->peers[i];
-            }
-        }
-        write_group(out, group, members);
-        told += members;
-        groups++;
-    }
-    part_omitted(out, told, count, "Nodes that stand out");
+    CLEANUP(peer_groups_free) struct peer_groups groups = peer_groups_of(outliers);
+    FOR_EACH_ITEM(const struct peer_group, group, groups.items, groups.count)
+        write_group(out, group->peers, group->count);
+    part_omitted(out, groups.grouped, outliers->count, "Nodes that stand out");
 }
 
 static void write_common(struct buffer *out, const struct comparison *comparison)

@@ -5,8 +5,7 @@
 #include <nodelag/text.h>
 #include <string.h>
 
-#define MOST_GROUPS 10
-#define MOST_NAMED_ALONE 5 /* the worst few keep their own figures, even if they are alike */
+#define MOST_KINDS_TOLD 10
 #define INDENT "           "
 #define SAFE_IN_SHELL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789._,-"
 
@@ -73,30 +72,17 @@ static void write_group(struct terminal *out, struct peer *const *peers, size_t 
 
 static void write_outliers(struct terminal *out, const struct peer_set *outliers, bool verbose)
 {
-    size_t left = outliers->count, shown = 0;
-    CLEANUP(alloc_release) struct peer **rest = alloc_zeroed((left + 1) * sizeof(struct peer *));
-    CLEANUP(alloc_release) struct peer **group = alloc_zeroed((left + 1) * sizeof(struct peer *));
-    for (size_t i = 0; i < left; i++)
-        rest[i] = outliers->peers[i];
-    if (verbose || left <= MOST_NAMED_ALONE) {
-        for (size_t i = 0; i < left; i++)
-            write_group(out, &rest[i], 1, verbose);
+    if (verbose) {
+        FOR_EACH_IN_SET(peer, outliers)
+        write_group(out, peer, 1, verbose);
         return;
     }
-    for (; left > 0 && shown < MOST_GROUPS; shown++) {
-        size_t members = 0, kept = 0;
-        const struct peer *worst = rest[0];
-        for (size_t i = 0; i < left; i++) {
-            if (peers_are_alike(worst, rest[i]))
-                group[members++] = rest[i];
-            else
-                rest[kept++] = rest[i];
-        }
-        left = kept;
-        write_group(out, group, members, verbose);
-    }
+    CLEANUP(peer_groups_free) struct peer_groups groups = peer_groups_of(outliers);
+    FOR_EACH_ITEM(const struct peer_group, group, groups.items, groups.count)
+        write_group(out, group->peers, group->count, verbose);
+    size_t left = outliers->count - groups.grouped;
     if (left > 0) {
-        CLEANUP(alloc_release) char *hosts = peers_fold(rest, left);
+        CLEANUP(alloc_release) char *hosts = peers_fold(groups.peers + groups.grouped, left);
         terminal_paragraph(out, "\n", "    ", "And %s more (-v: why): %s", COUNT((double)left),
                            hosts_shown(hosts, false, &(struct brief_list){0}));
     }
@@ -120,9 +106,9 @@ static void write_fleet(struct terminal *out, const struct comparison *compariso
 {
     struct brief_list room;
     FOR_EACH_ITEM(const struct hardware_kind, kind, comparison->kinds, comparison->kind_count) {
-        if (!verbose && kind == comparison->kinds + MOST_GROUPS) {
+        if (!verbose && kind == comparison->kinds + MOST_KINDS_TOLD) {
             terminal_paragraph(out, INDENT, INDENT, "And %zu more kinds (-v: all).",
-                               comparison->kind_count - MOST_GROUPS);
+                               comparison->kind_count - MOST_KINDS_TOLD);
             break;
         }
         terminal_paragraph(

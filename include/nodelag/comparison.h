@@ -129,8 +129,22 @@ void comparison_expect(struct comparison *comparison, const char *host);
 void comparison_compute(struct comparison *comparison);
 void comparison_free(struct comparison *comparison);
 
-/* Whether two outliers differ from their peers in the same ways, so that one can stand for both. */
-bool peers_are_alike(const struct peer *left, const struct peer *right);
+/* Orders reports from the least telling, of a node that could not be checked, to the most harmed. */
+double peer_gravity(const struct peer *peer);
+
+/* Outliers that differ from their peers in the same ways, the worst first. */
+struct peer_groups {
+    struct peer_group {
+        struct peer **peers;
+        size_t count;
+    } items[10];
+    size_t count;
+    struct peer **peers; /* all outliers: the first `grouped` are in the groups, and the rest found no room */
+    size_t grouped;
+};
+
+struct peer_groups peer_groups_of(const struct peer_set *outliers);
+void peer_groups_free(struct peer_groups *groups);
 
 /* The labels of some peers, folded. The text is the caller's to free. */
 char *peers_fold(struct peer *const *peers, size_t count);
