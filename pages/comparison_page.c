@@ -17,7 +17,7 @@ static void write_header(struct buffer *out, const struct comparison *comparison
     if (!comparison->is_of_several_jobs)
         text_format(subject, sizeof subject, "Job %s. ", comparison->job_id);
     text_append(subject, sizeof subject, "Each node is measured against those with the same hardware.");
-    part_header(out, comparison->verdict, verdict_looks[comparison->verdict].word, headline.text, subject);
+    part_header(out, comparison->verdict, headline.text, subject);
 }
 
 static void write_reason(struct buffer *out, const struct reason *reason)

@@ -209,7 +209,7 @@ void page_of_correlation(struct buffer *out, const struct correlation *correlati
     CLEANUP(buffer_free) struct buffer body = {0}, title = {0};
     const struct correlation_answer answer = correlation_answer(correlation);
     const struct strip_scale scale = strip_scale_for(correlation);
-    part_header(&body, answer.verdict, verdict_looks[answer.verdict].word, answer.headline, answer.detail);
+    part_header(&body, answer.verdict, answer.headline, answer.detail);
     write_slow_hosts(&body, correlation);
     write_suspects(&body, correlation);
     write_factors(&body, correlation, config);

@@ -94,13 +94,10 @@ static void write_header(struct buffer *out, const struct timeline *timeline, co
     FOR_EACH_ITEM(const struct fault, fault, faults->items, faults->count)
         harms += fault->worst->severity == SEVERITY_HARM;
     size_t risks = faults->count - harms;
-    char found[96] = "", headline[400], subject[400];
-    if (harms > 0)
-        text_append_item(found, sizeof found, "%zu cause%s of delay", harms, units_plural((double)harms));
-    if (risks > 0)
-        text_append_item(found, sizeof found, "%zu risk%s", risks, units_plural((double)risks));
+    const struct tally found = tally_of_counts(harms, risks);
+    char headline[400], subject[400];
     text_format(headline, sizeof headline, "In %s, %s showed %s.", SECONDS(course->last - course->first),
-                timeline->host, found[0] ? found : "no fault of its own");
+                timeline->host, found.text[0] ? found.text : "no fault of its own");
     if (slowed > 0)
         text_append(headline, sizeof headline, " %s of %s job%s %s slowed.", COUNT((double)slowed),
                     COUNT((double)timeline->job_count), units_plural((double)timeline->job_count),
@@ -113,7 +110,7 @@ static void write_header(struct buffer *out, const struct timeline *timeline, co
         text_append(subject, sizeof subject, " Up to %s, they can be 10 minutes apart and miss brief faults.",
                     moment_format(timeline->last_coarse, MOMENT_DAY).text);
     enum verdict verdict = harms + slowed > 0 ? VERDICT_SLOWED : risks > 0 ? VERDICT_AT_RISK : VERDICT_CLEAN;
-    part_header(out, verdict, verdict_looks[verdict].word, headline, subject);
+    part_header(out, verdict, headline, subject);
 }
 
 static void write_fault(struct buffer *out, const struct fault *fault)
@@ -222,8 +219,7 @@ void page_of_history(struct buffer *out, const struct timeline *timeline, const 
         buffer_printf(&stored, "The history of %s goes from %s to %s.", timeline->host,
                       moment_format(timeline->first_stored, MOMENT_EXACT).text,
                       moment_format(timeline->last_stored, MOMENT_EXACT).text);
-        part_header(&body, VERDICT_UNKNOWN, verdict_looks[VERDICT_UNKNOWN].word,
-                    "There is no sample from that time.", buffer_text(&stored));
+        part_header(&body, VERDICT_UNKNOWN, "There is no sample from that time.", buffer_text(&stored));
     }
     buffer_printf(&title, "nodelag: the history of %s", timeline->host);
     html_document(out, buffer_text(&title), &body);

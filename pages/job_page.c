@@ -22,22 +22,17 @@ static void write_header(struct buffer *out, const struct job_report *report)
                     moment_format(job->started_unix_seconds, MOMENT_EXACT).text,
                     moment_format(job->started_unix_seconds, MOMENT_ZONE).text);
     enum verdict verdict = report_verdict(&report->report);
-    part_header(out, verdict, verdict_looks[verdict].word, headline, subject);
+    part_header(out, verdict, headline, subject);
 }
 
 static void write_finding(struct buffer *out, const struct finding *finding)
 {
-    char spells[400] = "";
-    for (size_t i = 0; i < finding->spell_count; i++)
-        text_append_item(spells, sizeof spells, "%s to %s", SECONDS(finding->spells[i].from_seconds),
-                         SECONDS(finding->spells[i].to_seconds));
+    const struct sentence spells = finding_spells_phrase(finding), delay = finding_delay_phrase(finding);
     part_finding_begin(out, finding);
-    if (spells[0])
-        html(out, "<p>When: %s into the job%s.</p>\n", spells,
-             finding->detector->lasts && finding->severity == SEVERITY_HARM ? "; the effect outlasts that"
-                                                                            : "");
-    if (finding->delay_seconds > 0 && finding->detector->delay_kind)
-        html(out, "<p>Delay: %s %s.</p>\n", SECONDS(finding->delay_seconds), finding->detector->delay_kind);
+    if (spells.text[0])
+        html(out, "<p>When: %s.</p>\n", spells.text);
+    if (delay.text[0])
+        html(out, "<p>Delay: %s.</p>\n", delay.text);
     part_finding_end(out, finding);
 }
 

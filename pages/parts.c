@@ -5,15 +5,15 @@
 #include <nodelag/comparison_output.h>
 #include <nodelag/detector.h>
 #include <nodelag/text.h>
+#include <nodelag/views.h>
 #include <string.h>
 
 #define LONGEST_LIST 160
 
-void part_header(struct buffer *out, enum verdict verdict, const char *word, const char *headline,
-                 const char *subject)
+void part_header(struct buffer *out, enum verdict verdict, const char *headline, const char *subject)
 {
     html(out, "<header><h1><span class=\"badge %s\">%s</span> %s</h1>\n<p class=\"note\">%s</p></header>\n",
-         verdict_name(verdict), word, headline, subject);
+         verdict_name(verdict), verdict_looks[verdict].word, headline, subject);
 }
 
 void part_finding_begin(struct buffer *out, const struct finding *finding)
@@ -34,7 +34,7 @@ void part_finding_begin(struct buffer *out, const struct finding *finding)
 void part_remedy(struct buffer *out, enum owner owner, const char *remedy)
 {
     if (remedy[0])
-        html(out, "<p><b>Remedy (%s):</b> %s%s</p>\n", owner == OWNER_JOB ? "user" : "admin", remedy,
+        html(out, "<p><b>Remedy (%s):</b> %s%s</p>\n", remedy_addressee(owner), remedy,
              remedy[strlen(remedy) - 1] == '.' ? "" : ".");
 }
 

@@ -7,8 +7,7 @@
 #include <nodelag/terminal.h>
 
 /* The verdict, and under it what the page is of. */
-void part_header(struct buffer *out, enum verdict verdict, const char *word, const char *headline,
-                 const char *subject);
+void part_header(struct buffer *out, enum verdict verdict, const char *headline, const char *subject);
 
 /* Opens a finding's card, with all but its times and its remedy. part_finding_end() closes it. */
 void part_finding_begin(struct buffer *out, const struct finding *finding);

@@ -38,7 +38,7 @@ static void draw_in_full(struct canvas *canvas, const struct frame_finding *find
     canvas_wrap(canvas, indent, STYLE_PLAIN, "%s%s%s%s%s", finding->is_recalled ? "When it began: " : "",
                 finding->summary, full_stop(finding->summary), finding->notes[0] ? " " : "", finding->notes);
     begin_paragraph(canvas);
-    canvas_wrap(canvas, indent, STYLE_BOLD, "Remedy (%s):", finding->owner == OWNER_JOB ? "user" : "admin");
+    canvas_wrap(canvas, indent, STYLE_BOLD, "Remedy (%s):", remedy_addressee(finding->owner));
     canvas_wrap(canvas, indent, STYLE_PLAIN, " %s%s", finding->remedy, full_stop(finding->remedy));
 }
 

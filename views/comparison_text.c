@@ -49,8 +49,8 @@ static void write_reason(struct terminal *out, const struct reason *reason)
     if (reason->culprit[0])
         terminal_paragraph(out, "        ", "          ", "Process: %s", reason->culprit);
     if (reason->remedy[0])
-        terminal_paragraph(out, "        ", "          ", "Remedy (%s): %s.",
-                           reason->owner == OWNER_JOB ? "user" : "admin", reason->remedy);
+        terminal_paragraph(out, "        ", "          ", "Remedy (%s): %s.", remedy_addressee(reason->owner),
+                           reason->remedy);
 }
 
 static void write_group(struct terminal *out, struct peer *const *peers, size_t count, bool verbose)

@@ -45,15 +45,21 @@ const char *hosts_shown(const char *hosts, bool verbose, struct brief_list *room
     return room->text;
 }
 
-struct tally tally_of(const struct report *report)
+struct tally tally_of_counts(size_t harms, size_t risks)
 {
-    size_t harms = count_findings(report, SEVERITY_HARM), risks = count_findings(report, SEVERITY_RISK);
     struct tally found = {""};
     if (harms > 0)
         text_append_item(found.text, sizeof found.text, "%zu cause%s of delay", harms,
                          units_plural((double)harms));
     if (risks > 0)
         text_append_item(found.text, sizeof found.text, "%zu risk%s", risks, units_plural((double)risks));
+    return found;
+}
+
+struct tally tally_of(const struct report *report)
+{
+    struct tally found =
+        tally_of_counts(count_findings(report, SEVERITY_HARM), count_findings(report, SEVERITY_RISK));
     if (report_verdict(report) == VERDICT_CLEAN)
         text_format(found.text, sizeof found.text, "no cause of delay (%zu of %zu checked)",
                     count_checked(report), report->coverage_count);
@@ -62,20 +68,40 @@ struct tally tally_of(const struct report *report)
     return found;
 }
 
+const char *remedy_addressee(enum owner owner)
+{
+    return owner == OWNER_JOB ? "user" : "admin";
+}
+
+struct sentence finding_spells_phrase(const struct finding *finding)
+{
+    struct sentence phrase = {""};
+    FOR_EACH_ITEM(const struct spell, spell, finding->spells, finding->spell_count)
+        text_append_item(phrase.text, sizeof phrase.text, "%s to %s", SECONDS(spell->from_seconds),
+                         SECONDS(spell->to_seconds));
+    bool outlasts = finding->detector->lasts && finding->severity == SEVERITY_HARM;
+    if (phrase.text[0])
+        text_append(phrase.text, sizeof phrase.text, " into the job%s",
+                    outlasts ? "; the effect outlasts that" : "");
+    return phrase;
+}
+
+struct sentence finding_delay_phrase(const struct finding *finding)
+{
+    struct sentence phrase = {""};
+    if (finding->delay_seconds > 0 && finding->detector->delay_kind)
+        text_format(phrase.text, sizeof phrase.text, "%s %s", SECONDS(finding->delay_seconds),
+                    finding->detector->delay_kind);
+    return phrase;
+}
+
 static void write_times(struct terminal *out, const struct finding *finding)
 {
-    char spells[400] = "";
-    for (size_t i = 0; i < finding->spell_count; i++)
-        text_append_item(spells, sizeof spells, "%s to %s", SECONDS(finding->spells[i].from_seconds),
-                         SECONDS(finding->spells[i].to_seconds));
-    if (spells[0])
-        terminal_paragraph(out, "      When: ", "        ", "%s into the job%s.", spells,
-                           finding->detector->lasts && finding->severity == SEVERITY_HARM
-                               ? "; the effect outlasts that"
-                               : "");
-    if (finding->delay_seconds > 0 && finding->detector->delay_kind)
-        terminal_paragraph(out, "      Delay: ", "        ", "%s %s.", SECONDS(finding->delay_seconds),
-                           finding->detector->delay_kind);
+    const struct sentence spells = finding_spells_phrase(finding), delay = finding_delay_phrase(finding);
+    if (spells.text[0])
+        terminal_paragraph(out, "      When: ", "        ", "%s.", spells.text);
+    if (delay.text[0])
+        terminal_paragraph(out, "      Delay: ", "        ", "%s.", delay.text);
 }
 
 void write_finding(struct terminal *out, const struct finding *finding, const char *when, bool verbose)
@@ -105,8 +131,8 @@ void write_finding(struct terminal *out, const struct finding *finding, const ch
         terminal_paragraph(out, "      Evidence: ", "        ", "%s", evidence);
     }
     if (finding->remedy[0])
-        terminal_paragraph(out, "      ", "        ", "Remedy (%s): %s.",
-                           finding->owner == OWNER_JOB ? "user" : "admin", finding->remedy);
+        terminal_paragraph(out, "      ", "        ", "Remedy (%s): %s.", remedy_addressee(finding->owner),
+                           finding->remedy);
 }
 
 static void write_unchecked_in_full(struct terminal *out, const struct report *report)

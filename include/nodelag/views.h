@@ -13,6 +13,10 @@ struct tally {
     char text[96];
 };
 struct tally tally_of(const struct report *report);
+struct tally tally_of_counts(size_t harms, size_t risks); /* empty if both are 0 */
+
+/* Who is to apply a remedy: "user" or "admin". */
+const char *remedy_addressee(enum owner owner);
 
 struct verdict_look {
     const char *word;
@@ -35,12 +39,17 @@ void view_job_ending(struct terminal *out, const struct job_report *report, bool
 /* The same from another node of the job, which says which it is and nothing but its findings. */
 void view_job_aside(struct terminal *out, const struct job_report *report);
 
-/* "After job 4711: freed 402 MiB (node0 400 MiB, node1 2 MiB) in 0.4 s, by drop_caches 1. NUMA node 0 was
- * ..." */
 struct sentence {
     char text[1600];
 };
+
+/* "After job 4711, drop_caches 1 freed 402 MiB (node0 400 MiB, node1 2 MiB) in 0.4 s. Evidence: ..." */
 struct sentence cleanup_sentence(const struct cleanup *cleanup);
+
+/* "1.0 s to 4.1 s into the job", and "1.5 s waiting for a CPU". Each is empty if the finding has none. */
+struct sentence finding_spells_phrase(const struct finding *finding);
+struct sentence finding_delay_phrase(const struct finding *finding);
+
 void view_cleanup(struct terminal *out, const struct cleanup *cleanup, const struct leftovers *leftovers);
 
 struct job_line {
