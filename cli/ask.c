@@ -88,11 +88,17 @@ json_object *ask_until(const struct config *config, json_object *question, int64
     return NULL;
 }
 
-json_object *ask_daemon(const struct config *config, const char *request, const char *job)
+json_object *ask_quietly(const struct config *config, const char *request, const char *job,
+                         struct ask_failure *failure)
 {
     CLEANUP(json_release) json_object *question = ask_question(request, job);
+    return ask_until(config, question, clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS, failure);
+}
+
+json_object *ask_daemon(const struct config *config, const char *request, const char *job)
+{
     struct ask_failure failure;
-    json_object *reply = ask_until(config, question, clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS, &failure);
+    json_object *reply = ask_quietly(config, request, job, &failure);
     if (!reply)
         fail("%s%s", failure.text,
              text_starts_with(failure.text, NO_DAEMON) ? "; 'nodelag run' and 'nodelag check' need none"

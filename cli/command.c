@@ -2,19 +2,10 @@
 #include "command.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <nodelag/text.h>
 #include <string.h>
-
-int fail(const char *format, ...)
-{
-    char message[4096];
-    va_list arguments;
-    va_start(arguments, format);
-    text_vformat(message, sizeof message, format, arguments);
-    va_end(arguments);
-    fprintf(stderr, "nodelag: %s\n", message);
-    return EXIT_TROUBLE;
-}
+#include <unistd.h>
 
 void print_json(json_object *document)
 {
@@ -52,4 +43,13 @@ int save_capture(const struct capture *capture, const char *directory)
     else if (status < 0)
         fail("cannot capture to %s: %s", text_escaped(directory).text, strerror(-status));
     return status;
+}
+
+int fd_above_standard(int fd)
+{
+    if (fd < 0 || fd > STDERR_FILENO)
+        return fd;
+    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    close(fd);
+    return moved;
 }

@@ -1,15 +1,13 @@
 /* What the commands of nodelag share. */
 #pragma once
 
+#include "fail.h"
 #include <nodelag/config.h>
 #include <nodelag/json.h>
 #include <nodelag/membership.h>
 #include <nodelag/options.h>
 #include <nodelag/sampler.h>
 #include <nodelag/terminal.h>
-
-/* Bad usage, or any failure. It is also what a health check takes for "could not check". */
-#define EXIT_TROUBLE 3
 
 struct arguments {
     struct config_options config;
@@ -47,9 +45,6 @@ extern const struct command command_capture, command_check, command_clean, comma
     command_correlate, command_history, command_hook, command_push, command_explain, command_jobs,
     command_mark, command_metrics, command_report, command_run, command_top;
 
-/* Prints one line on stderr, and returns EXIT_TROUBLE. */
-int fail(const char *format, ...) PRINTF_LIKE(1, 2);
-
 /* These print to stdout and release what they are given. */
 void print_json(json_object *document);
 void print_text(struct terminal *terminal);
@@ -59,3 +54,6 @@ int open_sampler(const char *const *roots, size_t root_count, const struct scope
                  struct sampler **sampler);
 /* With no capture it only readies the directory. */
 int save_capture(const struct capture *capture, const char *directory);
+
+/* Moves a new descriptor that took the number of a closed stdin, say, and would be closed along with that. */
+int fd_above_standard(int fd);

@@ -1,6 +1,7 @@
 /* One wrapper on each node watches all of its ranks. */
 #include "election.h"
 
+#include "command.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
@@ -47,10 +48,7 @@ static void name_file(const struct enrolled *entry, char name[NAME_MAX])
 
 static int create(int folder, const char *name)
 {
-    int fd = openat(folder, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-    /* With stdin closed it would get that number, and be closed with the command's streams. */
-    CLEANUP(fd_release) int low = fd <= STDERR_FILENO ? fd : -1;
-    return low < 0 ? fd : fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+    return fd_above_standard(openat(folder, name, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600));
 }
 
 enum election_outcome election_hold(struct election *election, const char *report, const char *page,

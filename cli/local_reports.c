@@ -2,18 +2,8 @@
 #include "local_reports.h"
 
 #include "ask.h"
-#include <nodelag/clock.h>
 #include <nodelag/playback.h>
 #include <nodelag/text.h>
-
-#define PATIENCE_NS (5 * NS_PER_SECOND)
-
-static json_object *ask(const struct config *config, const char *request, const char *job,
-                        struct ask_failure *failure)
-{
-    CLEANUP(json_release) json_object *question = ask_question(request, job);
-    return ask_until(config, question, clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS, failure);
-}
 
 /* The history needs no daemon, and anyone may read it. A job's last report there replaces its earlier ones.
  */
@@ -39,13 +29,13 @@ static void add_from_history(struct observations *observations, const struct con
 static void add_from_daemon(struct observations *observations, const struct config *config)
 {
     struct ask_failure failure;
-    CLEANUP(json_release) json_object *listing = ask(config, "jobs", NULL, &failure);
+    CLEANUP(json_release) json_object *listing = ask_quietly(config, "jobs", NULL, &failure);
     json_object *summary;
     FOR_EACH_JSON(summary, json_get(listing, "jobs", json_type_array)) {
         const char *id = json_get_text(summary, "id");
         if (!observations_lack(observations, id))
             continue;
-        CLEANUP(json_release) json_object *report = ask(config, "report", id, &failure);
+        CLEANUP(json_release) json_object *report = ask_quietly(config, "report", id, &failure);
         if (report)
             observations_add(observations, NULL, report);
         else if (!failure.was_refused)

@@ -5,14 +5,11 @@
 #include "page_files.h"
 
 #include <errno.h>
-#include <nodelag/clock.h>
 #include <nodelag/comparison_output.h>
 #include <nodelag/membership.h>
 #include <nodelag/text.h>
 #include <nodelag/views.h>
 #include <unistd.h>
-
-#define PATIENCE_NS (5 * NS_PER_SECOND)
 
 static int show_one_node(const struct arguments *arguments, const struct config *config,
                          json_object *document)
@@ -50,9 +47,7 @@ static int report_with_archive(const struct arguments *arguments, const struct c
                                const char *job)
 {
     struct ask_failure failure;
-    CLEANUP(json_release) json_object *question = ask_question("report", job);
-    CLEANUP(json_release)
-    json_object *reply = ask_until(config, question, clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS, &failure);
+    CLEANUP(json_release) json_object *reply = ask_quietly(config, "report", job, &failure);
     if (json_get_bool(json_get(reply, "job", json_type_object), "running"))
         return show_one_node(arguments, config, reply);
 

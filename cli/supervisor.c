@@ -36,21 +36,11 @@ static void let_go_of_descriptors(int link_fd, int signal_fd, const int others[2
     files_fill_standard();
 }
 
-/* If we were started with stdin closed, a new descriptor would take its number. */
-static int above_standard(int fd)
-{
-    if (fd < 0 || fd > STDERR_FILENO)
-        return fd;
-    int moved = fcntl(fd, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
-    close(fd);
-    return moved;
-}
-
 static int open_signals(void)
 {
     sigset_t all;
     sigfillset(&all);
-    return above_standard(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
+    return fd_above_standard(signalfd(-1, &all, SFD_CLOEXEC | SFD_NONBLOCK));
 }
 
 static void start_watcher(struct relay *relay, const struct watcher_plan *plan)
@@ -58,8 +48,8 @@ static void start_watcher(struct relay *relay, const struct watcher_plan *plan)
     int ends[2], supervisor = getpid();
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return;
-    CLEANUP(fd_release) int theirs = above_standard(ends[1]);
-    relay->witness_fd = above_standard(ends[0]);
+    CLEANUP(fd_release) int theirs = fd_above_standard(ends[1]);
+    relay->witness_fd = fd_above_standard(ends[0]);
     /* Without its link a watcher would never learn of the end. */
     relay->watcher = theirs < 0 || relay->witness_fd < 0 ? -1 : fork();
     if (relay->watcher < 0)

@@ -1,12 +1,12 @@
 /* Serves one target: when to send, when to try again, and what to log. */
 #include "courier.h"
 
+#include "fail.h"
 #include <nodelag/clock.h>
 #include <nodelag/diagnose.h>
 #include <nodelag/sampler.h>
 #include <nodelag/text.h>
 #include <poll.h>
-#include <stdio.h>
 #include <string.h>
 #include <zlib.h>
 
@@ -18,12 +18,10 @@
 
 void push_log(const char *format, ...)
 {
-    char message[2048];
     va_list arguments;
     va_start(arguments, format);
-    text_vformat(message, sizeof message, format, arguments);
+    fail_as("nodelag push", format, arguments);
     va_end(arguments);
-    fprintf(stderr, "nodelag push: %s\n", message);
 }
 
 int courier_init(struct courier *courier, const struct config *config, const struct setting_value *target,

@@ -2,6 +2,7 @@
 #include "courier.h"
 
 #include "account.h"
+#include "fail.h"
 #include <curl/curl.h>
 #include <errno.h>
 #include <nodelag/affinity.h>
@@ -16,7 +17,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define EXIT_TROUBLE 3 /* as nodelag's */
 #define STOP_PATIENCE_NS (5 * NS_PER_SECOND)
 
 struct arguments {

@@ -1,7 +1,7 @@
 /* Finds when and where a job ran, from nodelag_job_info. */
 #include "job_search.h"
 
-#include "complain.h"
+#include "fail.h"
 #include "promql.h"
 #include <errno.h>
 #include <nodelag/moment.h>
@@ -31,9 +31,9 @@ static void search_free(struct search *search)
 
 static int report_absence(const struct search *search)
 {
-    complain("%s has no job %s from %s to %s; nodelagd must have seen it, and --since can look further back",
-             server_name(search->server), search->job, moment_format(search->span.from, MOMENT_EXACT).text,
-             moment_format(search->span.to, MOMENT_EXACT).text);
+    fail("%s has no job %s from %s to %s; nodelagd must have seen it, and --since can look further back",
+         server_name(search->server), search->job, moment_format(search->span.from, MOMENT_EXACT).text,
+         moment_format(search->span.to, MOMENT_EXACT).text);
     return -ENOENT;
 }
 
@@ -95,9 +95,9 @@ int job_search(struct server *server, const char *job, struct span *span, struct
     if (status < 0 || (status = list_instances(&search, instances)) < 0)
         return status;
     if (value_known(search.earlier_run))
-        complain("job %s also ran before %s; this is its run from %s, and --until can choose the other", job,
-                 moment_format(search.earlier_run, MOMENT_EXACT).text,
-                 moment_format(search.span.from, MOMENT_EXACT).text);
+        fail("job %s also ran before %s; this is its run from %s, and --until can choose the other", job,
+             moment_format(search.earlier_run, MOMENT_EXACT).text,
+             moment_format(search.span.from, MOMENT_EXACT).text);
     *span = search.span;
     return 0;
 }

@@ -2,7 +2,7 @@
  * nodelag-query, which `nodelag compare --prometheus` runs so that nodelag need not load libcurl. It prints a
  * report for each node, or nothing but a line on stderr.
  */
-#include "complain.h"
+#include "fail.h"
 #include "job_search.h"
 #include "node_report.h"
 #include <errno.h>
@@ -13,7 +13,6 @@
 #include <nodelag/text.h>
 #include <string.h>
 
-#define EXIT_TROUBLE 3 /* as nodelag's */
 #define DEFAULT_SPAN_SECONDS 300
 #define JOB_SEARCH_SECONDS (30 * 86400)
 #define DEFAULT_TIMEOUT_SECONDS 30
@@ -37,13 +36,13 @@ static int choose_span(const struct arguments *arguments, struct span *span)
     double now = clock_seconds(CLOCK_REALTIME), from, to;
     struct moment_error error;
     if (moment_parse_span(arguments->since, arguments->until, now, &from, &to, &error) < 0) {
-        complain("%s", error.text);
+        fail("%s", error.text);
         return -EINVAL;
     }
     to = value_or(to, now);
     from = value_or(from, to - (arguments->job ? JOB_SEARCH_SECONDS : DEFAULT_SPAN_SECONDS));
     if (from >= to) {
-        complain("--since is %s, which leaves no time to compare", moment_format(from, MOMENT_EXACT).text);
+        fail("--since is %s, which leaves no time to compare", moment_format(from, MOMENT_EXACT).text);
         return -EINVAL;
     }
     /* The server counts in milliseconds. */
@@ -57,7 +56,7 @@ static int choose_timeout(const char *text, double *seconds)
     if (!text ||
         (units_parse_seconds(text, seconds) == 0 && *seconds > 0 && *seconds <= LONGEST_TIMEOUT_SECONDS))
         return 0;
-    complain("--timeout cannot be '%s'; expected a time of up to a day, such as 2m", text_escaped(text).text);
+    fail("--timeout cannot be '%s'; expected a time of up to a day, such as 2m", text_escaped(text).text);
     return -EINVAL;
 }
 
@@ -75,7 +74,7 @@ static int run(const struct arguments *arguments)
     if (arguments->job) {
         text_sanitize(job, sizeof job, arguments->job, strlen(arguments->job));
         if (!job[0])
-            complain("--job needs a job's id");
+            fail("--job needs a job's id");
         if (!job[0] || job_search(server, job, &span, &instances) < 0)
             return EXIT_TROUBLE;
     }
@@ -85,8 +84,7 @@ static int run(const struct arguments *arguments)
     node_reports_print(stdout, &survey, job[0] ? job : NULL);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return 0;
-    complain("cannot write the reports: %s", strerror(errno));
-    return EXIT_TROUBLE;
+    return fail("cannot write the reports: %s", strerror(errno));
 }
 
 int main(int argc, char **argv)
@@ -96,6 +94,5 @@ int main(int argc, char **argv)
     int first = options_parse(argc, argv, specs, true, &arguments, &usage);
     if (first == argc && arguments.url)
         return run(&arguments);
-    complain("%s; see 'nodelag compare --help'", first < 0 ? usage.text : "it takes --prometheus URL");
-    return EXIT_TROUBLE;
+    return fail("%s; see 'nodelag compare --help'", first < 0 ? usage.text : "it takes --prometheus URL");
 }

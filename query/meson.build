@@ -1,5 +1,5 @@
 nodelag_query = executable('nodelag-query',
-  files('complain.c', 'job_search.c', 'main.c', 'node_report.c', 'promql.c', 'server.c', 'survey.c'),
-  dependencies: [detectors, exporters, libm, libcurl],
+  files('job_search.c', 'main.c', 'node_report.c', 'promql.c', 'server.c', 'survey.c'),
+  dependencies: [cli_fail, detectors, exporters, libm, libcurl],
   install: true,
   install_dir: get_option('libexecdir') / 'nodelag')

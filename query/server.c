@@ -2,7 +2,7 @@
 #include "server.h"
 
 #include "build-config.h"
-#include "complain.h"
+#include "fail.h"
 #include <curl/curl.h>
 #include <errno.h>
 #include <nodelag/buffer.h>
@@ -40,8 +40,8 @@ static int set_url(struct server *server, const char *given)
     static const char *const endings[] = {"/graph",   "/query",  "/query_range", "/write",
                                           "/targets", "/alerts", "/api/v1"};
     if (strchr(given, '@')) {
-        complain("the URL of --prometheus cannot have a user or password, which ps would show; "
-                 "put them in ~/.netrc");
+        fail("the URL of --prometheus cannot have a user or password, which ps would show; "
+             "put them in ~/.netrc");
         return -EINVAL;
     }
     size_t length = strcspn(given, "?#");
@@ -51,7 +51,7 @@ static int set_url(struct server *server, const char *given)
     if (length > LONGEST_URL ||
         !(has_scheme(server->url, "http://") || has_scheme(server->url, "https://")) ||
         strcspn(host, "/") == 0) {
-        complain("--prometheus needs a URL such as http://prometheus:9090");
+        fail("--prometheus needs a URL such as http://prometheus:9090");
         return -EINVAL;
     }
     char *path = host + strcspn(host, "/");
@@ -103,7 +103,7 @@ int server_new(const char *url, double timeout_seconds, struct server **server)
     if (status < 0)
         return status;
     if (!(made->curl = curl_easy_init())) {
-        complain("cannot start libcurl");
+        fail("cannot start libcurl");
         return -EIO;
     }
     made->headers = alloc_check(curl_slist_append(NULL, "Expect:"));
@@ -141,15 +141,15 @@ static const char *advice_on_failure(const struct server *server, CURLcode code)
 static void explain_failure(const struct server *server, CURLcode code)
 {
     if (server->is_answer_too_large)
-        complain("%s answered with more than %s, which is too much to read", server_name(server),
-                 BYTES(LARGEST_ANSWER_BYTES));
+        fail("%s answered with more than %s, which is too much to read", server_name(server),
+             BYTES(LARGEST_ANSWER_BYTES));
     else if (code == CURLE_OPERATION_TIMEDOUT)
-        complain("%s did not answer within %s; --timeout can allow it longer", server_name(server),
-                 SECONDS(server->timeout_seconds));
+        fail("%s did not answer within %s; --timeout can allow it longer", server_name(server),
+             SECONDS(server->timeout_seconds));
     else
-        complain("cannot ask %s: %s%s", server_name(server),
-                 text_escaped(server->error[0] ? server->error : curl_easy_strerror(code)).text,
-                 advice_on_failure(server, code));
+        fail("cannot ask %s: %s%s", server_name(server),
+             text_escaped(server->error[0] ? server->error : curl_easy_strerror(code)).text,
+             advice_on_failure(server, code));
 }
 
 static const char *advice_on_status(const struct server *server, long status)
@@ -170,12 +170,12 @@ static void explain_answer(const struct server *server, long status, json_object
 {
     const char *error = json_get_text(answer, "error");
     if (json_get_text(answer, "errorType")[0] && error[0] && status != 401 && status != 403)
-        complain("%s could not run a query: %s", server_name(server), text_escaped(error).text);
+        fail("%s could not run a query: %s", server_name(server), text_escaped(error).text);
     else if (status / 100 != 2)
-        complain("%s answered with HTTP status %ld%s", server_name(server), status,
-                 advice_on_status(server, status));
+        fail("%s answered with HTTP status %ld%s", server_name(server), status,
+             advice_on_status(server, status));
     else
-        complain("%s does not answer as Prometheus does; check the URL", server_name(server));
+        fail("%s does not answer as Prometheus does; check the URL", server_name(server));
 }
 
 static void show_warnings(struct server *server, json_object *answer)
@@ -185,7 +185,7 @@ static void show_warnings(struct server *server, json_object *answer)
         const char *text = json_object_get_string(warning);
         size_t shown = server->warnings.count;
         if (shown < MOST_WARNINGS && names_add(&server->warnings, text) == shown)
-            complain("%s warns: %s", server_name(server), text_escaped(text).text);
+            fail("%s warns: %s", server_name(server), text_escaped(text).text);
     }
 }
 

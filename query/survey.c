@@ -2,7 +2,7 @@
  */
 #include "survey.h"
 
-#include "complain.h"
+#include "fail.h"
 #include "promql.h"
 #include <assert.h>
 #include <errno.h>
@@ -147,7 +147,7 @@ static int add_node(struct survey *survey, const char *instance, double samples)
         node->facts[i].number = ABSENT;
     if (known < MOST_PEERS)
         return 0;
-    complain("there are more than %s nodes", COUNT(MOST_PEERS));
+    fail("there are more than %s nodes", COUNT(MOST_PEERS));
     return -E2BIG;
 }
 
@@ -175,9 +175,9 @@ static int find_nodes(const struct asking *asking)
             status = add_node(asking->survey, series_label(series, "instance"), series_value(series));
     if (status < 0 || asking->survey->instances.count > 0)
         return status;
-    complain("%s has no samples of nodelag's from %s to %s; --since and --until choose another time",
-             server_name(asking->server), moment_format(asking->span.from, MOMENT_EXACT).text,
-             moment_format(asking->span.to, MOMENT_EXACT).text);
+    fail("%s has no samples of nodelag's from %s to %s; --since and --until choose another time",
+         server_name(asking->server), moment_format(asking->span.from, MOMENT_EXACT).text,
+         moment_format(asking->span.to, MOMENT_EXACT).text);
     return -ENODATA;
 }
 
