@@ -22,8 +22,7 @@ struct lineage lineage_of(int pid)
     rest++;
     process.is_alive = !word_is(scan_word(&rest), "Z");
     process.parent = word_pid(scan_word(&rest));
-    for (int i = 0; i < FIELDS_FROM_PARENT_TO_START; i++)
-        scan_word(&rest);
+    scan_skip(&rest, FIELDS_FROM_PARENT_TO_START);
     process.start_ticks = strtoull(rest, NULL, 10);
     return process;
 }

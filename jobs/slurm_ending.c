@@ -2,11 +2,12 @@
  */
 #include <nodelag/adapters.h>
 
+#include <nodelag/files.h>
+#include <nodelag/lineage.h>
 #include <nodelag/reader.h>
 #include <nodelag/scan.h>
 #include <nodelag/text.h>
 #include <string.h>
-#include <unistd.h>
 
 #define MOST_WRAPPERS 8
 
@@ -41,17 +42,16 @@ static bool is_first_node(void)
 /* A job that was submitted from inside a step inherits that step's variables, so they are not proof. */
 static bool follows_batch_script(void)
 {
-    CLEANUP(reader_free) struct reader reader = READER_INIT;
-    int pid = reader_set_root(&reader, NULL) == 0 ? getppid() : 0;
-    const char *text;
-    for (int depth = 0; depth < MOST_WRAPPERS && pid > 1; depth++) {
-        if (reader_read(&reader, &text, "proc/%d/cmdline", pid) == 0 &&
-            text_starts_with(text, "slurmstepd: ["))
-            return text_starts_with(text + strcspn(text, ".]"), ".batch");
-        if (reader_read(&reader, &text, "proc/%d/status", pid) < 0 || !(text = strstr(text, "\nPPid:")))
+    int depth = 0;
+    FOR_EACH_ANCESTOR(ancestor)
+    {
+        if (ancestor.pid == 1 || depth++ == MOST_WRAPPERS)
             break;
-        text += strlen("\nPPid:");
-        pid = word_pid(scan_word(&text));
+        char path[32], title[64];
+        text_format(path, sizeof path, "/proc/%d/cmdline", ancestor.pid);
+        files_read_start(path, title, sizeof title);
+        if (text_starts_with(title, "slurmstepd: ["))
+            return text_starts_with(title + strcspn(title, ".]"), ".batch");
     }
     return false;
 }

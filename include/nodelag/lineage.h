@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <unistd.h>
 
 struct lineage {
     int pid, parent;
