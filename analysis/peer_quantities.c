@@ -2,7 +2,6 @@
 #include "comparing.h"
 
 #include <nodelag/statistics.h>
-#include <nodelag/text.h>
 
 /* Among 10,000 nodes and 17 quantities, normal scatter goes this far in one comparison of 6,000. */
 #define LEAST_DEVIATIONS 6

@@ -2,11 +2,12 @@
 #include "cleaner.h"
 
 #include <errno.h>
-#include <nodelag/clock.h>
 #include <nodelag/membership.h>
 #include <nodelag/sampler.h>
 #include <nodelag/text.h>
+#include <nodelag/units.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
 #define SURVEY_NS (100 * NS_PER_MS) /* long enough to tell a busy process from a sleeping one */

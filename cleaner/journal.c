@@ -1,7 +1,6 @@
 /* What the cleaner tells the journal. nodelag-clean(8) lists the ids and the fields. */
 #include "cleaner.h"
 
-#include <nodelag/text.h>
 #include <nodelag/views.h>
 #include <syslog.h>
 

@@ -8,7 +8,6 @@
 #include <nodelag/sampler.h>
 #include <nodelag/text.h>
 #include <string.h>
-#include <unistd.h>
 
 struct attempt {
     const struct errand *errand;

@@ -2,7 +2,7 @@
 #include "archive.h"
 
 #include "ask.h"
-#include "command.h"
+#include "fail.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <grp.h>
@@ -11,6 +11,7 @@
 #include <nodelag/text.h>
 #include <pwd.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>

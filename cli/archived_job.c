@@ -1,7 +1,7 @@
 /* Merges the reports that a job's nodes left in the archive. */
 #include "archive.h"
 
-#include "command.h"
+#include "fail.h"
 #include "gather.h"
 #include <errno.h>
 #include <nodelag/comparison_output.h>

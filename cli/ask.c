@@ -1,7 +1,7 @@
 /* Asks the daemon something, over its control socket. */
 #include "ask.h"
 
-#include "command.h"
+#include "fail.h"
 #include <errno.h>
 #include <nodelag/clock.h>
 #include <nodelag/control.h>

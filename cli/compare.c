@@ -4,7 +4,6 @@
 #include "gather.h"
 #include "page_files.h"
 #include "query_call.h"
-#include <errno.h>
 #include <limits.h>
 #include <nodelag/comparison_output.h>
 #include <nodelag/hostlist.h>

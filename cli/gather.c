@@ -1,7 +1,7 @@
 /* Feeds reports to a comparison. */
 #include "gather.h"
 
-#include "command.h"
+#include "fail.h"
 
 #define MOST_SHOWN 20
 #define MOST_KEPT 10000

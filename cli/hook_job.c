@@ -5,7 +5,6 @@
 #include "cleaner_call.h"
 #include <nodelag/clean_log.h>
 #include <nodelag/clock.h>
-#include <nodelag/text.h>
 #include <string.h>
 #include <unistd.h>
 

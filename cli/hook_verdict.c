@@ -4,7 +4,6 @@
 #include "guard.h"
 #include <nodelag/text.h>
 #include <nodelag/views.h>
-#include <unistd.h>
 
 void hook_announce(const struct hook *hook, const char *job, enum ending ending)
 {

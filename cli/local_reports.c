@@ -3,7 +3,6 @@
 
 #include "ask.h"
 #include <nodelag/playback.h>
-#include <nodelag/text.h>
 
 /* The history needs no daemon, and anyone may read it. A job's last report there replaces its earlier ones.
  */

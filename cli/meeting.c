@@ -9,7 +9,6 @@
 #include <nodelag/lineage.h>
 #include <nodelag/text.h>
 #include <signal.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>

@@ -1,13 +1,14 @@
 /* Gathers what a page needs beyond its report, and writes it to the file that --html names. */
 #include "page_files.h"
 
-#include "command.h"
+#include "fail.h"
 #include "timeline_events.h"
 #include <errno.h>
 #include <fcntl.h>
 #include <nodelag/clean_log.h>
 #include <nodelag/files.h>
 #include <nodelag/text.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 

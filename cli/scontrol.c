@@ -3,7 +3,7 @@
 
 #include "ask.h"
 #include "child.h"
-#include "command.h"
+#include "fail.h"
 #include <errno.h>
 #include <nodelag/scan.h>
 #include <nodelag/text.h>

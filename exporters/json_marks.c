@@ -1,8 +1,6 @@
 /* A job's iteration times as JSON, and back. docs/marks.md describes the fields. */
 #include <nodelag/json.h>
 
-#include <nodelag/text.h>
-
 #define NUMBER(name, member) JSON_NUMBER(struct marks_report, name, member)
 
 static const struct json_field marks_fields[] = {

@@ -2,7 +2,6 @@
 #include "headings.h"
 
 #include <ctype.h>
-#include <nodelag/text.h>
 #include <string.h>
 
 #define DELIMITERS ",;\t|"

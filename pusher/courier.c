@@ -5,7 +5,6 @@
 #include <nodelag/clock.h>
 #include <nodelag/diagnose.h>
 #include <nodelag/sampler.h>
-#include <nodelag/text.h>
 #include <poll.h>
 #include <string.h>
 #include <zlib.h>

@@ -2,7 +2,6 @@
 #include <nodelag/views.h>
 
 #include <nodelag/detector.h>
-#include <nodelag/text.h>
 
 static void describe_share(struct sentences *out, const struct mpi_report *mpi)
 {
