@@ -9,7 +9,7 @@ double peer_gravity(const struct peer *peer)
 {
     double gravity = peer->verdict != VERDICT_UNKNOWN;
     FOR_EACH_REASON(reason, peer)
-    gravity = value_max(gravity, reason->weight);
+        gravity = value_max(gravity, reason->weight);
     return gravity;
 }
 
@@ -105,8 +105,7 @@ static void rank_outliers(struct comparison *comparison)
         if (peer->reason_count > 1)
             qsort(peer->reasons, peer->reason_count, sizeof *peer->reasons, by_weight);
         bool points_at_node = false;
-        FOR_EACH_REASON(reason, peer)
-        {
+        FOR_EACH_REASON(reason, peer) {
             if (reason->is_common)
                 continue;
             peer->score += peer->score == 0 ? reason->weight : reason->weight / 20;

@@ -20,8 +20,8 @@ static bool is_of(const struct reason *reason, struct cause cause)
 static bool has(const struct peer *peer, struct cause cause)
 {
     FOR_EACH_REASON(reason, peer)
-    if (is_of(reason, cause) || is_of(reason, (struct cause){cause.id, SEVERITY_HARM}))
-        return true;
+        if (is_of(reason, cause) || is_of(reason, (struct cause){cause.id, SEVERITY_HARM}))
+            return true;
     return false;
 }
 
@@ -29,7 +29,7 @@ static size_t count_checked(const struct peer_set *peers)
 {
     size_t count = 0;
     FOR_EACH_IN_SET(peer, peers)
-    count += (*peer)->verdict != VERDICT_UNKNOWN;
+        count += (*peer)->verdict != VERDICT_UNKNOWN;
     return count;
 }
 
@@ -38,13 +38,12 @@ static bool take_if_common(struct comparison *comparison, const struct peer_set 
 {
     size_t count = 0, checked = count_checked(peers);
     FOR_EACH_IN_SET(peer, peers)
-    count += has(*peer, cause);
+        count += has(*peer, cause);
     if (count < fewest || (double)count < COMMON_SHARE * (double)checked)
         return false;
 
     struct common_finding common = {.out_of = checked};
-    FOR_EACH_IN_SET(peer, peers)
-    {
+    FOR_EACH_IN_SET(peer, peers) {
         if (has(*peer, cause))
             peer_set_add(&common.members, *peer);
         FOR_EACH_ITEM(struct reason, reason, (*peer)->reasons, (*peer)->reason_count) {
@@ -66,10 +65,8 @@ static bool take_if_common(struct comparison *comparison, const struct peer_set 
 static size_t list_causes(const struct peer_set *all, struct cause causes[MOST_CAUSES])
 {
     size_t count = 0;
-    FOR_EACH_IN_SET(peer, all)
-    {
-        FOR_EACH_REASON(reason, *peer)
-        {
+    FOR_EACH_IN_SET(peer, all) {
+        FOR_EACH_REASON(reason, *peer) {
             size_t i = 0;
             while (i < count && !is_of(reason, causes[i]))
                 i++;

@@ -9,18 +9,18 @@
 static bool has_like(const struct peer *peer, const struct reason *wanted)
 {
     FOR_EACH_REASON(reason, peer)
-    if (!reason->is_common && reason->kind == wanted->kind && text_equal(reason->name, wanted->name) &&
-        reason->severity == wanted->severity && reason->value_text == wanted->value_text &&
-        reason->usual_text == wanted->usual_text)
-        return true;
+        if (!reason->is_common && reason->kind == wanted->kind && text_equal(reason->name, wanted->name) &&
+            reason->severity == wanted->severity && reason->value_text == wanted->value_text &&
+            reason->usual_text == wanted->usual_text)
+            return true;
     return false;
 }
 
 static bool has_all_of(const struct peer *peer, const struct peer *other)
 {
     FOR_EACH_REASON(reason, other)
-    if (!reason->is_common && !has_like(peer, reason))
-        return false;
+        if (!reason->is_common && !has_like(peer, reason))
+            return false;
     return true;
 }
 

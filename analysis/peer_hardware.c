@@ -109,11 +109,11 @@ void compare_hardware(struct comparison *comparison)
             continue;
         }
         FOR_EACH_IN_SET(peer, &kind->members)
-        peer_set_add(&larger->members, *peer);
+            peer_set_add(&larger->members, *peer);
         free(kind->members.peers);
     }
     comparison->kind_count = kept;
     for (size_t kind = 0; kind < kept; kind++)
         FOR_EACH_IN_SET(peer, &comparison->kinds[kind].members)
-    (*peer)->kind = kind;
+            (*peer)->kind = kind;
 }

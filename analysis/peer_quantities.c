@@ -103,8 +103,8 @@ static double value_of(const struct peer *peer, size_t measure, size_t busy)
 static bool harmed_itself(const struct peer *peer)
 {
     FOR_EACH_REASON(reason, peer)
-    if (reason->kind == REASON_FINDING && reason->owner == OWNER_JOB && reason->severity == SEVERITY_HARM)
-        return true;
+        if (reason->kind == REASON_FINDING && reason->owner == OWNER_JOB && reason->severity == SEVERITY_HARM)
+            return true;
     return false;
 }
 
@@ -136,8 +136,8 @@ static void single_out(struct comparison *comparison, struct peer *peer, const s
 static bool stands_out(const struct peer *peer)
 {
     FOR_EACH_REASON(reason, peer)
-    if (!reason->is_common && reason->points_at_node)
-        return true;
+        if (!reason->is_common && reason->points_at_node)
+            return true;
     return false;
 }
 
@@ -172,8 +172,8 @@ static void apply(struct comparison *comparison, const struct peer_set *peers, c
     size_t measure = measure_named(rule->name), busy = measure_named("cpu_busy_ratio"), count = 0;
     double sign = measure < GAUGE_COUNT && gauges[measure].low_is_bad ? -1 : 1;
     FOR_EACH_IN_SET(peer, peers)
-    if (value_known(values[count] = scaled(rule, sign, value_of(*peer, measure, busy))))
-        count++;
+        if (value_known(values[count] = scaled(rule, sign, value_of(*peer, measure, busy))))
+            count++;
     if (count < 2)
         return;
     double few = value_min(value_max(1, floor((double)count / 10)), MOST_BEYOND_GULF),
@@ -183,8 +183,7 @@ static void apply(struct comparison *comparison, const struct peer_set *peers, c
         yardstick.worst_of_rest = exp(rest) - fine_offset(rule);
     double usual = exp(sign * yardstick.usual) - fine_offset(rule), apart = 0;
     usual = usual > rule->offset * 1e-9 ? usual : 0;
-    FOR_EACH_IN_SET(peer, peers)
-    {
+    FOR_EACH_IN_SET(peer, peers) {
         (*peer)->deviations[measure] =
             deviation_of(rule, sign, value_of(*peer, measure, busy), usual, yardstick, count);
         apart += (*peer)->deviations[measure] >= 1;
@@ -192,8 +191,8 @@ static void apply(struct comparison *comparison, const struct peer_set *peers, c
     if (rule->is_level && apart > value_max(1, 0.05 * (double)count))
         return;
     FOR_EACH_IN_SET(peer, peers)
-    if ((*peer)->deviations[measure] >= (rule->is_level && !stands_out(*peer) ? LEAST_LONE_LEVEL : 1))
-        single_out(comparison, *peer, rule, usual);
+        if ((*peer)->deviations[measure] >= (rule->is_level && !stands_out(*peer) ? LEAST_LONE_LEVEL : 1))
+            single_out(comparison, *peer, rule, usual);
 }
 
 void compare_quantities(struct comparison *comparison, const struct peer_set *peers)
@@ -233,13 +232,13 @@ void compare_mpi(struct comparison *comparison, const struct peer_set *peers)
     CLEANUP(alloc_release) double *values = alloc_zeroed((peers->count + 1) * sizeof *values);
     size_t count = 0;
     FOR_EACH_IN_SET(peer, peers)
-    if (value_known(values[count] = -(*peer)->mpi_wait_share))
-        count++;
+        if (value_known(values[count] = -(*peer)->mpi_wait_share))
+            count++;
     if (count < 2)
         return;
     struct yardstick yardstick = yardstick_of(values, count, false);
     double bar = value_max(LEAST_WAIT_GAP, LEAST_DEVIATIONS * yardstick.scatter);
     FOR_EACH_IN_SET(peer, peers)
-    if (-(*peer)->mpi_wait_share - yardstick.usual >= bar)
-        name_as_waited_for(comparison, *peer, -yardstick.usual);
+        if (-(*peer)->mpi_wait_share - yardstick.usual >= bar)
+            name_as_waited_for(comparison, *peer, -yardstick.usual);
 }

@@ -114,8 +114,8 @@ void compare_settings(struct comparison *comparison, size_t kind, const struct p
     for (enum fact_id id = first; id < FACT_COUNT; id++) {
         known.count = 0;
         FOR_EACH_IN_SET(peer, peers)
-        if ((*peer)->fact_texts[id])
-            peer_set_add(&known, *peer);
+            if ((*peer)->fact_texts[id])
+                peer_set_add(&known, *peer);
         if (known.count < 2)
             continue;
         qsort_r(known.peers, known.count, sizeof(struct peer *), by_fact, &id);

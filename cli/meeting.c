@@ -189,8 +189,8 @@ bool meeting_leave_mark(const struct mark *mark)
     CLEANUP(fd_release) int parent = open(PARENT, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
     struct errand errand = {.mark = mark, .parent = parent};
     FOR_EACH_ANCESTOR(ancestor)
-    if (errand.ancestor_count < MOST_ANCESTORS)
-        errand.ancestors[errand.ancestor_count++] = ancestor.pid;
+        if (errand.ancestor_count < MOST_ANCESTORS)
+            errand.ancestors[errand.ancestor_count++] = ancestor.pid;
     files_list(parent, leave_if_ancestor, &errand);
     return errand.is_done;
 }

@@ -47,8 +47,8 @@ static void add_outlier(json_object *list, const struct peer *peer)
     json_add_text(object, "verdict", verdict_name(peer->verdict));
     json_object *reasons = json_add_array(object, "reasons");
     FOR_EACH_REASON(reason, peer)
-    if (!reason->is_common)
-        add_reason(reasons, reason);
+        if (!reason->is_common)
+            add_reason(reasons, reason);
 }
 
 static void add_groups(json_object *document, const struct comparison *comparison)
@@ -80,7 +80,7 @@ void json_add_comparison(json_object *document, const struct comparison *compari
     json_add_text(document, "verdict", verdict_name(comparison->verdict));
     json_object *list = json_add_array(document, "outliers");
     FOR_EACH_IN_SET(peer, &comparison->outliers)
-    add_outlier(list, *peer);
+        add_outlier(list, *peer);
     json_add_text(document, "exclude", comparison->to_exclude.hosts);
     add_groups(document, comparison);
 

@@ -104,8 +104,7 @@ void launch_identify(struct buffer *identity)
     for (size_t i = 0; i < ARRAY_LENGTH(variables); i++)
         buffer_printf(identity, "%s\n", getenv(variables[i]) ? getenv(variables[i]) : "");
     /* Hydra gives a launch no name, but it has one proxy on each node. */
-    FOR_EACH_ANCESTOR(ancestor)
-    {
+    FOR_EACH_ANCESTOR(ancestor) {
         if (text_equal(ancestor.command, "hydra_pmi_proxy")) {
             buffer_printf(identity, "%d\n", ancestor.pid);
             break;

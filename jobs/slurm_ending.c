@@ -43,8 +43,7 @@ static bool is_first_node(void)
 static bool follows_batch_script(void)
 {
     int depth = 0;
-    FOR_EACH_ANCESTOR(ancestor)
-    {
+    FOR_EACH_ANCESTOR(ancestor) {
         if (ancestor.pid == 1 || depth++ == MOST_WRAPPERS)
             break;
         char path[32], title[64];

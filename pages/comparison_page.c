@@ -45,8 +45,8 @@ static void write_group(struct buffer *out, struct peer *const *peers, size_t co
         html(out, " <small>%s alike, such as %s</small>", COUNT((double)count), peers[0]->label);
     html(out, "</h3>\n");
     FOR_EACH_REASON(reason, peers[0])
-    if (!reason->is_common)
-        write_reason(out, reason);
+        if (!reason->is_common)
+            write_reason(out, reason);
     html(out, "</article>\n");
 }
 

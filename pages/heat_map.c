@@ -53,9 +53,9 @@ static enum heat heat_of_reasons(const struct peer *peer, enum reason_kind kind,
 {
     enum heat heat = HEAT_UNRATED;
     FOR_EACH_REASON(reason, peer)
-    if (reason->kind == kind && !reason->is_common && (!name || text_equal(reason->name, name)))
-        heat = hotter(heat,
-                      kind == REASON_FINDING && reason->severity == SEVERITY_HARM ? HEAT_HARMED : HEAT_APART);
+        if (reason->kind == kind && !reason->is_common && (!name || text_equal(reason->name, name)))
+            heat = hotter(heat, kind == REASON_FINDING && reason->severity == SEVERITY_HARM ? HEAT_HARMED
+                                                                                            : HEAT_APART);
     return heat;
 }
 
@@ -133,7 +133,7 @@ static void write_count(struct buffer *out, const struct peer *peer, enum reason
 {
     double count = 0;
     FOR_EACH_REASON(reason, peer)
-    count += reason->kind == kind && !reason->is_common;
+        count += reason->kind == kind && !reason->is_common;
     enum heat heat = hotter(heat_of_reasons(peer, kind, NULL), is_rated ? HEAT_USUAL : HEAT_UNRATED);
     write_cell(out, heat, heat == HEAT_UNRATED ? "" : COUNT(count));
 }
@@ -179,8 +179,8 @@ static void write_kind(struct buffer *out, const struct hardware_kind *kind, con
     for (size_t i = 0; i < columns->count; i++) {
         size_t measure = columns->measures[i], count = 0;
         FOR_EACH_IN_SET(peer, &kind->members)
-        if (value_known(values[count] = (*peer)->measures[measure]))
-            count++;
+            if (value_known(values[count] = (*peer)->measures[measure]))
+                count++;
         write_cell(out, HEAT_UNRATED,
                    count > 0 ? measure_format(measure, statistics_median(values, count)).text : "");
     }
@@ -268,7 +268,7 @@ static void write_map(struct buffer *out, const struct comparison *comparison, s
     size_t count = 0, in_a_row = in_a_cell * MAP_COLUMNS;
     for (size_t i = kind; i < (takes_the_rest ? comparison->kind_count : kind + 1); i++)
         FOR_EACH_IN_SET(peer, &comparison->kinds[i].members)
-    peers[count++] = *peer;
+            peers[count++] = *peer;
     qsort(peers, count, sizeof(struct peer *), by_label);
     html(out, "<h3>%s <small>%s node%s</small></h3>\n<div class=\"rows map\">\n",
          takes_the_rest ? "Other hardware" : comparison->kinds[kind].description, COUNT((double)count),

@@ -66,15 +66,15 @@ static void write_group(struct terminal *out, struct peer *const *peers, size_t 
                            peers[0]->label);
     }
     FOR_EACH_REASON(reason, peers[0])
-    if (!reason->is_common)
-        write_reason(out, reason);
+        if (!reason->is_common)
+            write_reason(out, reason);
 }
 
 static void write_outliers(struct terminal *out, const struct peer_set *outliers, bool verbose)
 {
     if (verbose) {
         FOR_EACH_IN_SET(peer, outliers)
-        write_group(out, peer, 1, verbose);
+            write_group(out, peer, 1, verbose);
         return;
     }
     CLEANUP(peer_groups_free) struct peer_groups groups = peer_groups_of(outliers);
