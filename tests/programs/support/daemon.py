@@ -1,18 +1,16 @@
 """A running `nodelagd`."""
 
-import contextlib
 import http.client
 import json
 import os
 import re
 import signal
 import socket
-import subprocess
 import urllib.parse
 from collections import namedtuple
 
-from .command import assert_no_sanitizer_report, environment
 from .exposition import Metrics
+from .service import Service
 from .waiting import PATIENCE_SECONDS, wait_for
 
 Reply = namedtuple("Reply", "status headers text")
@@ -50,7 +48,7 @@ def ask(daemon, request, **fields):
         return json.loads(line)
 
 
-class Daemon:
+class Daemon(Service):
     """It keeps its configuration and state in `directory`, and is run by the command `before`, if any.
 
     Other keyword options go to subprocess.Popen().
@@ -58,23 +56,14 @@ class Daemon:
 
     def __init__(self, program, directory, log_path, *arguments, config="", env=None, before=(), **options):
         self.config_path = directory / "nodelag.conf"
-        self.log_path = log_path
-        self.expected_status = 0
         self.state_dir = directory / "state"
         self.configure(config)
         argv = [*before, program, "--config", self.config_path, "--state-dir", self.state_dir, *arguments]
-        with self.log_path.open("wb") as log:
-            self.process = subprocess.Popen([str(word) for word in argv], env=environment(env),
-                                            stdin=subprocess.DEVNULL, stderr=log, **options)
+        super().__init__(argv, log_path, env, **options)
 
     def configure(self, config):
         """`config` starts inside [daemon], on line 4."""
         self.config_path.write_text(DEFAULT_CONFIG + config)
-
-    def log(self, pattern=""):
-        """The whole lines on stderr so far that match."""
-        lines = self.log_path.read_text().split("\n")[:-1]
-        return [line for line in lines if re.search(pattern, line)]
 
     def wait_for(self, condition, what):
         def condition_while_running():
@@ -145,26 +134,3 @@ class Daemon:
         self.process.send_signal(signal.SIGHUP)
         [outcome] = self.wait_for(lambda: self.log(outcomes)[earlier:], "the reload")
         return "reloaded" in outcome
-
-    @contextlib.contextmanager
-    def frozen(self):
-        self.process.send_signal(signal.SIGSTOP)
-        try:
-            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
-
-    def kill(self):
-        self.expected_status = -signal.SIGKILL
-        self.stop(signal.SIGKILL)
-
-    def stop(self, signal_number=signal.SIGTERM):
-        """It must exit with 0, which under the sanitizers also means that nothing leaked."""
-        self.process.send_signal(signal_number)
-        try:
-            status = self.process.wait(PATIENCE_SECONDS)
-        finally:
-            self.process.kill()
-        assert_no_sanitizer_report(self.log_path.read_text())
-        assert status == self.expected_status, self.log_path.read_text()

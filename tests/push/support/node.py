@@ -1,17 +1,15 @@
 """One node: a made-up machine, the daemon that samples it, and the pusher that follows the daemon."""
 
-import contextlib
 import json
 import os
-import re
 import signal
-import subprocess
 import time
 from pathlib import Path
 
-from programs.support.command import Command, assert_no_sanitizer_report, environment
+from programs.support.command import Command
 from programs.support.daemon import Daemon
-from programs.support.waiting import PATIENCE_SECONDS, wait_for
+from programs.support.service import Service
+from programs.support.waiting import wait_for
 
 from .compute_node import ComputeNode
 from .servers import flattened
@@ -31,40 +29,6 @@ def sample_numbers(all_series):
 
 def with_labels(values, **labels):
     return {(name, own | frozenset(labels.items())): value for (name, own), value in values.items()}
-
-
-class Pusher:
-    def __init__(self, argv, log_path, env):
-        self.log_path = log_path
-        with log_path.open("wb") as log:
-            self.process = subprocess.Popen([str(word) for word in argv], env=environment(env),
-                                            stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-
-    def log(self, pattern=""):
-        return [line for line in self.log_path.read_text().split("\n")[:-1] if re.search(pattern, line)]
-
-    def stop(self):
-        """It must exit with 0, which under the sanitizers also means that nothing leaked."""
-        self.process.terminate()
-        try:
-            status = self.process.wait(PATIENCE_SECONDS)
-        finally:
-            self.process.kill()
-        assert_no_sanitizer_report(self.log_path.read_text())
-        assert status == 0, self.log_path.read_text()
-
-    @contextlib.contextmanager
-    def frozen(self):
-        self.process.send_signal(signal.SIGSTOP)
-        try:
-            os.waitid(os.P_PID, self.process.pid, os.WSTOPPED)
-            yield
-        finally:
-            self.process.send_signal(signal.SIGCONT)
-
-    def kill(self):
-        self.process.kill()
-        assert self.process.wait() == -signal.SIGKILL, self.log_path.read_text()
 
 
 class Node:
@@ -111,7 +75,7 @@ class Node:
 
     def start_pusher(self, env=None):
         self.write_config()
-        self.pusher = Pusher(self.argv("push"), self.directory / "pusher.log", env)
+        self.pusher = Service(self.argv("push"), self.directory / "pusher.log", env)
 
     def start(self):
         self.start_daemon()
