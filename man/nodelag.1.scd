@@ -20,8 +20,9 @@ is harm, *at_risk* if there are only risks, *clean* if no cause was found among
 those that were checked, and *unknown* if nothing could be checked. GPUs, memory
 bandwidth and switches are not examined.
 
-*jobs*, *report* and a hook's verdict need *nodelagd*(8). Only *clean* and the
-scheduler's own hooks need root.
+*jobs*, a hook's verdict and, without an archive, *report* need *nodelagd*(8).
+*history* and *push* read what it stored. Only *clean* and the scheduler's own
+hooks need root.
 
 # COMMON OPTIONS
 
@@ -147,7 +148,7 @@ other thresholds, and *--state-dir* can name a copy from another machine.
 	Also write a self-contained page to _FILE_, with plots on one time axis.
 
 *-v*, *--verbose*
-	Show the evidence, and more than 20 findings, jobs or clean-ups.
+	Show the evidence, and every finding, job and clean-up.
 
 ## compare
 
@@ -210,7 +211,8 @@ of the jobs are used.
 	Also write a self-contained page to _FILE_, with strip plots of the runs.
 
 *-v*, *--verbose*
-	Show every group and host, and the candidates that do not follow slowness.
+	Show every group and host, whole lists of hosts, and the candidates that do
+	not follow slowness.
 
 ## top
 
@@ -313,7 +315,7 @@ Shows the settings in force, and where each came from.
 # EXIT STATUS
 
 *check* exits as a Nagios or NHC check does: 0 clean, 1 at risk, 2 slowed, and
-3 if it could not check or the usage is wrong.
+3 if it could not check or the usage is wrong. So does *compare*.
 
 *run* exits as its command did, and dies of the same signal if that died of one.
 It gives 127 if the command was not found, 126 if it could not be run, and 3 for
@@ -321,8 +323,8 @@ bad usage.
 
 *clean* exits with 1 if it held back, and *push --once* if a target failed.
 
-*hook* exits with 0 whatever goes wrong. The one exception is *health*, which
-gives 2 when a listed finding has held for three checks.
+*hook* exits with 0 whatever goes wrong, and with 3 only if it is not told which
+hook to run. *health* gives 2 when a listed finding has held for three checks.
 
 The others exit with 0, or with 3 on any failure.
 
