@@ -2,7 +2,7 @@
 
 import pytest
 
-from .support.command import too_wide
+from .support.command import execute, too_wide
 from .support.site import OWNER, as_user, slurm_job
 
 BATCH_JOB = {"ENVIRONMENT": "BATCH", "SLURM_JOB_NODELIST": "n[016-018],gpu1"}
@@ -63,3 +63,12 @@ def test_another_user_can_neither_read_a_verdict_nor_use_it_up(site, daemon):
     said = task_ends(site, uid=OWNER + 1)
     assert "job 1 is not yours" in said and "cache_bloat" not in said
     assert "cache_bloat" in task_ends(site)
+
+
+@pytest.mark.parametrize("step, prints", [("batch", True), ("0", False)])
+def test_the_title_of_slurmstepd_outweighs_inherited_variables_of_a_step(site, daemon, step, prints):
+    site.harm_job(daemon)
+    stand_in = ["bash", "-c", 'exec -a "$0" sh -c \'"$@"; exit\' sh "$@"', f"slurmstepd: [1.{step}]"]
+    inherited = slurm_job(1) | BATCH_JOB | {"SLURM_STEP_ID": "0", "SLURM_LOCALID": "1"}
+    said = execute(*stand_in, *site.hook_argv("task-epilog"), env=inherited, **as_user(OWNER)).stderr
+    assert said.startswith("nodelag: SLOWED: ") if prints else said == ""
