@@ -78,7 +78,8 @@ endforeach
 with_parts = {
   'limits_history': {
     'objects': nodelag.extract_objects('ask.c', 'command.c', 'page_files.c', 'timeline_events.c'),
-    'files': files('../../top/recall.c'), 'uses': cli_shared.partial_dependency(includes: true)},
+    'files': files('../../cli/fail.c', '../../top/recall.c'),
+    'uses': cli_shared.partial_dependency(includes: true)},
   'limits_hooks': {'objects': nodelag.extract_objects('guard.c')},
   'limits_jobs': {'objects': nodelag.extract_objects('election.c', 'meeting.c')},
   'limits_sampling': {'link_args': '-Wl,--wrap=clock_gettime'},
