@@ -1,13 +1,19 @@
 /* TCP's loss counters, from a network namespace's snmp and netstat files. */
 #include <nodelag/collector.h>
 
+#include <nodelag/clock.h>
+#include <nodelag/text.h>
+#include <nodelag/window.h>
 #include <string.h>
 
 #define MOST_RESTS 11 /* in a row, in case a kernel counts a timer that sent nothing */
+/* Just under the default interval, so that what gathers meanwhile is no more than an ordinary window holds.
+ */
+#define CALM_NS (4500 * NS_PER_MS)
 
 struct state {
-    char tcp_values[320];
-    struct tcp last;
+    struct tcp last; /* when netstat was read */
+    int64_t read_ns, troubled_ns;
     unsigned rests_left;
 };
 
@@ -19,6 +25,7 @@ static const struct scan_key keys[] = {
     KEY("InSegs", in_segments),
     KEY("OutSegs", out_segments),
     KEY("RetransSegs", retransmitted_segments),
+    /* Those of netstat all begin alike. */
     KEY("TCPTimeouts", timeouts),
     KEY("TCPSpuriousRTOs", spurious_timeouts),
     KEY("TCPSynRetrans", syn_retransmits),
@@ -52,44 +59,47 @@ void tcp_parse(const char *text, struct tcp *tcp)
     }
 }
 
-/* All of a protocol's counters as the kernel wrote them, or nothing. */
-static struct word values_of(const char *text, const char *opening)
+/* Whether a segment was resent, or could not be sent. A stall begins with one or the other. */
+static bool shows_trouble(const struct tcp *then, const struct tcp *now)
 {
-    const char *names = strstr(text, opening), *values = names ? strstr(names + 1, opening) : NULL;
-    return values ? (struct word){values, strcspn(values + 1, "\n") + 1} : (struct word){"", 0};
+    return now->retransmitted_segments != then->retransmitted_segments ||
+           RISE(then, now, ip_out_requests) > RISE(then, now, ip_out_transmits);
 }
 
-/* Whether TCP has done nothing since the last call, so that netstat, the costliest file, cannot have changed.
- */
-static bool has_rested(struct state *state, const char *snmp)
+/* Whether netstat, the costliest file, can be left unread. `now` has what snmp says. */
+static bool may_rest(struct state *state, const struct tcp *now, int64_t now_ns)
 {
-    struct word values = values_of(snmp, "\nTcp:");
-    if (values.length > 0 && word_is(values, state->tcp_values))
-        return true;
-    size_t length = values.length < sizeof state->tcp_values ? values.length : 0;
-    memcpy(state->tcp_values, values.start, length);
-    state->tcp_values[length] = '\0';
-    return false;
+    if (shows_trouble(&state->last, now))
+        state->troubled_ns = now_ns;
+    /* A recovery is counted only when the peer has answered. */
+    if (state->rests_left == 0 || now_ns - state->troubled_ns < CALM_NS)
+        return false;
+    bool has_moved =
+        now->in_segments != state->last.in_segments || now->out_segments != state->last.out_segments;
+    return !has_moved || now_ns - state->read_ns < CALM_NS;
 }
 
 static int collect(struct collection *collection)
 {
     struct state *state = collection->state;
+    struct sample *sample = collection->sample;
     const char *text;
     if (reader_poll(collection->reader, &text, "proc/net/snmp") == 0) {
-        bool may_keep = has_rested(state, text) && state->rests_left > 0 && !collection->thorough;
-        struct tcp *tcp = sample_add(collection->sample, TABLE_TCP, 0, NULL);
-        if (may_keep)
-            *tcp = state->last;
+        struct tcp *tcp = sample_add(sample, TABLE_TCP, 0, NULL);
         tcp_parse(text, tcp);
-        state->rests_left -= may_keep;
-        if (may_keep)
+        if (!collection->thorough && may_rest(state, tcp, sample->uptime_ns)) {
+            FOR_EACH_ITEM(const struct scan_key, key, keys, ARRAY_LENGTH(keys))
+                if (text_starts_with(key->name, "TCP"))
+                    *row_value(tcp, key->offset) = row_read(&state->last, key->offset);
+            state->rests_left--;
             return 0;
+        }
     }
     int status = reader_poll(collection->reader, &text, "proc/net/netstat");
     if (status == 0)
-        tcp_parse(text, sample_add(collection->sample, TABLE_TCP, 0, NULL));
-    state->last = *(const struct tcp *)sample_only(collection->sample, TABLE_TCP);
+        tcp_parse(text, sample_add(sample, TABLE_TCP, 0, NULL));
+    state->last = *(const struct tcp *)sample_only(sample, TABLE_TCP);
+    state->read_ns = sample->uptime_ns;
     state->rests_left = status == 0 ? MOST_RESTS : 0;
     return status;
 }

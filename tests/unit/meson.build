@@ -77,11 +77,10 @@ endforeach
 # These also take in parts of the programs, and stand in for a call where they must.
 with_parts = {
   'limits_history': {
-    'objects': nodelag.extract_objects('ask.c', 'command.c', 'page_files.c', 'timeline_events.c'),
-    'files': files('../../cli/fail.c', '../../top/recall.c'),
-    'uses': cli_shared.partial_dependency(includes: true)},
+    'objects': nodelag.extract_objects('ask.c', 'command.c', 'fail.c', 'page_files.c', 'timeline_events.c'),
+    'files': files('../../top/recall.c'), 'uses': cli_shared.partial_dependency(includes: true)},
   'limits_hooks': {'objects': nodelag.extract_objects('guard.c')},
-  'limits_jobs': {'objects': nodelag.extract_objects('election.c', 'meeting.c')},
+  'limits_jobs': {'objects': nodelag.extract_objects('command.c', 'election.c', 'fail.c', 'meeting.c')},
   'limits_sampling': {'link_args': '-Wl,--wrap=clock_gettime'},
 }
 if has_daemon
@@ -90,7 +89,7 @@ if has_daemon
 endif
 if has_push
   with_parts += {'limits_push': {
-    'objects': nodelag_push.extract_objects('backlog.c', 'courier.c'),
+    'objects': nodelag_push.extract_objects('backlog.c', 'courier.c'), 'files': files('../../cli/fail.c'),
     'uses': push_formats, 'link_args': '-Wl,--wrap=poll'}}
 endif
 foreach subject, extra : with_parts

@@ -14,6 +14,7 @@
 #define TICKS_BETWEEN_LOOKS 16
 #define IDLE_FACTOR 4
 #define MOST_TCP_RESTS 11
+#define CALM_TICKS 5
 
 struct ticker {
     const struct collector *collector;
@@ -170,29 +171,53 @@ TREE_TEST(a_schedulers_process_that_takes_on_the_jobs_user_late_is_found)
     assert_non_null(followed(&ticker, 50));
 }
 
-static void write_tcp(struct tree *t, int retransmitted, int timeouts)
+struct tcp_counts {
+    int sent, retransmitted, dropped_on_output, timeouts;
+};
+
+static double timeouts_after(struct ticker *ticker, struct tree *t, struct tcp_counts counts, int ticks)
 {
     char text[200];
-    text_format(text, sizeof text, "Ip: OutRequests\nIp: 9\nTcp: OutSegs RetransSegs\nTcp: 7 %d\n",
-                retransmitted);
+    text_format(text, sizeof text,
+                "Ip: OutRequests OutTransmits\nIp: %d %d\nTcp: InSegs OutSegs RetransSegs\nTcp: 3 %d %d\n",
+                counts.sent + counts.dropped_on_output, counts.sent, counts.sent, counts.retransmitted);
     tree_write(t, "proc/net/snmp", text);
-    text_format(text, sizeof text, "TcpExt: TCPTimeouts\nTcpExt: %d\n", timeouts);
+    text_format(text, sizeof text, "TcpExt: TCPTimeouts\nTcpExt: %d\n", counts.timeouts);
     tree_write(t, "proc/net/netstat", text);
-}
-
-static double timeouts_after(struct ticker *ticker, int ticks)
-{
     tick(ticker, ticks, true);
-    return ((const struct tcp *)sample_only(&ticker->sample, TABLE_TCP))->timeouts;
+    const struct tcp *tcp = sample_only(&ticker->sample, TABLE_TCP);
+    assert_value(tcp->out_segments, counts.sent);
+    return tcp->timeouts;
 }
 
-TREE_TEST(loss_counters_hold_during_a_rest_and_rise_after_it)
+TREE_TEST(loss_counters_are_read_at_once_and_for_a_while_after_any_sign_of_trouble)
 {
     CLEANUP(ticker_free) struct ticker ticker = ticker_of(&collector_tcp, t);
-    write_tcp(t, 1, 10);
-    assert_value(timeouts_after(&ticker, 5), 10);
-    write_tcp(t, 2, 11);
-    assert_value(timeouts_after(&ticker, 1), 11);
-    write_tcp(t, 2, 12); /* a timer that sent nothing */
-    assert_value(timeouts_after(&ticker, MOST_TCP_RESTS + 1), 12);
+    struct tcp_counts counts = {7, 1, 0, 10};
+    for (int *sign = &counts.retransmitted; sign;
+         sign = sign == &counts.retransmitted ? &counts.dropped_on_output : NULL) {
+        assert_value(timeouts_after(&ticker, t, counts, 2 * CALM_TICKS), counts.timeouts);
+        ++*sign;
+        for (int i = 0; i < CALM_TICKS; i++) {
+            counts.timeouts++;
+            assert_value(timeouts_after(&ticker, t, counts, 1), counts.timeouts);
+        }
+    }
+}
+
+TREE_TEST(a_timer_that_sent_nothing_shows_within_seconds_on_a_busy_node_and_at_last_on_a_silent_one)
+{
+    CLEANUP(ticker_free) struct ticker ticker = ticker_of(&collector_tcp, t);
+    struct tcp_counts counts = {7, 1, 0, 10};
+    int rests = 0;
+    for (int i = 0; i < 10 * CALM_TICKS; i++) {
+        counts.sent += 1000;
+        counts.timeouts++;
+        double lag = counts.timeouts - timeouts_after(&ticker, t, counts, 1);
+        assert_true(lag >= 0 && lag < CALM_TICKS);
+        rests += lag > 0;
+    }
+    assert_true(rests > 5 * CALM_TICKS);
+    counts.timeouts++;
+    assert_value(timeouts_after(&ticker, t, counts, MOST_TCP_RESTS + 1), counts.timeouts);
 }
