@@ -22,9 +22,6 @@ struct arguments {
     bool dry_run, force, json, socket, help, version;
 };
 
-#define OPTION(name, argument, help, field, letter) \
-    (&(const struct option_spec){name, argument, help, offsetof(struct arguments, field), letter})
-
 static const struct option_spec *const specs[] = {
     OPTION("dry-run", NULL, "Only say what would be done", dry_run, 'n'),
     OPTION("force", NULL, "Act without evidence, and whoever is on the node", force, 0),

@@ -5,11 +5,10 @@
 #include "fail.h"
 #include <errno.h>
 #include <fcntl.h>
-#include <grp.h>
+#include <nodelag/account.h>
 #include <nodelag/clock.h>
 #include <nodelag/files.h>
 #include <nodelag/text.h>
-#include <pwd.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -34,12 +33,7 @@ void archive_job_folder(const struct config *config, const char *job, char path[
 /* The file server may not trust root, and root must not follow a user's links. */
 static int become_owner(uid_t owner)
 {
-    if (owner == geteuid())
-        return 0;
-    const struct passwd *user = getpwuid(owner);
-    gid_t group = user ? user->pw_gid : NOBODY;
-    int status = user ? initgroups(user->pw_name, group) : setgroups(0, NULL);
-    return status < 0 || setgid(group) < 0 || setuid(owner) < 0 ? -errno : 0;
+    return owner == geteuid() ? 0 : account_become(owner, NOBODY);
 }
 
 static int rank_of_verdict(json_object *report)

@@ -1,4 +1,4 @@
-/* A growing, always NUL-terminated byte string. */
+/* A growing byte string. */
 #include <nodelag/buffer.h>
 
 #include <stdarg.h>

@@ -6,11 +6,6 @@
 #include <regex.h>
 #include <string.h>
 
-static const char *validate_interval(const char *text, double seconds)
-{
-    return seconds >= 0.1 && seconds <= 3600 ? NULL : "a time from 100ms to 1h";
-}
-
 static const char *validate_listen(const char *text, double number)
 {
     struct address address;
@@ -89,7 +84,7 @@ const struct general_setting general_settings[CONFIG_KEY_COUNT] = {
                          {"interval", SETTING_DURATION, "5s",
                           "Time between samples. They fall on multiples of it by the wall clock, so that all "
                           "the nodes of a job pause together.",
-                          validate_interval}},
+                          setting_validate_period}},
     [CONFIG_LISTEN] = {"daemon",
                        "--listen",
                        {"listen", SETTING_TEXT, "127.0.0.1:10477",

@@ -8,7 +8,6 @@
 #include <nodelag/scan.h>
 #include <nodelag/text.h>
 #include <nodelag/value.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>

@@ -76,6 +76,11 @@ static const char *parse(const struct setting *setting, const char *text, double
     return NULL;
 }
 
+const char *setting_validate_period(const char *text, double seconds)
+{
+    return seconds >= 0.1 && seconds <= 3600 ? NULL : "a time from 100ms to 1h";
+}
+
 const char *setting_assign(struct setting_value *value, const char *text, const char *origin)
 {
     if (strlen(text) >= sizeof value->text)

@@ -104,11 +104,6 @@ static const char *validate_proxy(const char *text, double number)
                : "a URL without a password that starts with http:// or https://";
 }
 
-static const char *validate_period(const char *text, double seconds)
-{
-    return seconds >= 0.1 && seconds <= 3600 ? NULL : "a time from 100ms to 1h";
-}
-
 static const char *validate_file(const char *text, double number)
 {
     return !text[0] || text[0] == '/' ? NULL : "the full path of a file";
@@ -218,9 +213,9 @@ const struct setting target_settings[TARGET_KEY_COUNT] = {
                     .may_hold_secret = true},
     [TARGET_INTERVAL] = {"interval", SETTING_DURATION, "15s",
                          "How often a batch goes out. Where the format has timestamps, no sample is skipped.",
-                         validate_period},
+                         setting_validate_period},
     [TARGET_TIMEOUT] = {"timeout", SETTING_DURATION, "10s", "How long one request may take.",
-                        validate_period},
+                        setting_validate_period},
     [TARGET_MAX_AGE] = {"max_age", SETTING_DURATION, "0",
                         "An older backlog is counted as lost, and not sent. With 0 that is 1h for "
                         "remote-write, which is what Prometheus accepts, and no limit for the others."},

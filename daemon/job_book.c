@@ -63,7 +63,7 @@ struct book_entry *job_book_start(struct job_book *book, const char *id, int64_t
     return entry;
 }
 
-void job_book_end(struct job_book *book, struct book_entry *entry, int64_t now_ns)
+static void end(struct job_book *book, struct book_entry *entry, int64_t now_ns)
 {
     job_of(entry)->running = false;
     entry->is_held = false;
@@ -90,7 +90,7 @@ void job_book_hold(struct job_book *book, struct book_entry *entry, const struct
 void job_book_close(struct job_book *book, struct book_entry *entry, int64_t now_ns)
 {
     if (job_of(entry)->running)
-        job_book_end(book, entry, now_ns);
+        end(book, entry, now_ns);
     entry->is_closed = entry->has_changed = true;
 }
 
@@ -178,7 +178,7 @@ void job_book_tick(struct job_book *book, const struct window *window, const str
         struct job *job = job_of(*entry);
         bool may_end = (*entry)->is_held ? has_expired(*entry, config) : can_see;
         if (job->running && may_end && !sample_find(&window->after, TABLE_RUNNING_JOBS, 0, job->id))
-            job_book_end(book, *entry, window->after.uptime_ns);
+            end(book, *entry, window->after.uptime_ns);
     }
     FOR_EACH_ROW(struct running_job, job, &window->after, TABLE_RUNNING_JOBS)
         notice(book, job->name, window, held);

@@ -55,7 +55,6 @@ void job_book_tick(struct job_book *book, const struct window *window, const str
 /* NULL if the book is full. */
 struct book_entry *job_book_start(struct job_book *book, const char *id, int64_t began_ns,
                                   const struct sample *found, const struct report *held);
-void job_book_end(struct job_book *book, struct book_entry *entry, int64_t now_ns);
 
 /* Root's word that a job is running, and that it is over. */
 void job_book_hold(struct job_book *book, struct book_entry *entry, const struct marker *marker,

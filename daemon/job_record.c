@@ -75,26 +75,16 @@ json_object *job_record_of(const struct book_entry *entry, const struct config *
     return record;
 }
 
-static const char *pooled(struct name_pool *pool, const char *name)
+static const char *pooled(struct names *pool, const char *name)
 {
-    FOR_EACH_ITEM(char *, known, pool->names, pool->count)
-        if (text_equal(*known, name))
-            return *known;
-    if (pool->count == MOST_NAMES)
+    size_t number;
+    if (!names_find(pool, name, &number) && pool->count == MOST_NAMES)
         return "other";
-    pool->names = alloc_grow(pool->names, &pool->capacity, pool->count + 1, sizeof(char *));
-    return pool->names[pool->count++] = alloc_string(name);
+    number = names_add(pool, name);
+    return pool->items[number];
 }
 
-void name_pool_free(struct name_pool *pool)
-{
-    FOR_EACH_ITEM(char *, name, pool->names, pool->count)
-        free(*name);
-    free(pool->names);
-    *pool = (struct name_pool){0};
-}
-
-static void read_ledger(json_object *record, const struct config *config, struct name_pool *pool,
+static void read_ledger(json_object *record, const struct config *config, struct names *pool,
                         struct ledger *ledger)
 {
     json_read_report(json_get(record, "coverage", json_type_object), "", config->detectors,
@@ -134,7 +124,7 @@ static void move_to_earlier_boot(struct book_entry *entry)
     entry->began_uptime_seconds = entry->ended_uptime_seconds = entry->marker.began_uptime_seconds = ABSENT;
 }
 
-struct book_entry *job_record_read(json_object *record, const struct config *config, struct name_pool *pool)
+struct book_entry *job_record_read(json_object *record, const struct config *config, struct names *pool)
 {
     CLEANUP(job_report_free) struct job_report report = {0};
     if (json_get_number(record, "format") != JOB_RECORD_FORMAT ||

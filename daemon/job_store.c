@@ -214,5 +214,5 @@ struct book_entry *job_store_find(struct job_store *store, const struct config *
 void job_store_close(struct job_store *store)
 {
     fd_release(&store->folder);
-    name_pool_free(&store->names);
+    names_free(&store->names);
 }

@@ -11,7 +11,7 @@ struct job_store {
     unsigned long long sequence;
     size_t ended_count, ended_bytes; /* at most; pruning counts them anew */
     int last_error;
-    struct name_pool names;
+    struct names names;
 };
 
 /* Fills the book. Neither this nor saving fails: the daemon goes on without, and says so once. */

@@ -16,9 +16,6 @@ struct arguments {
     bool help, version;
 };
 
-#define OPTION(name, argument, help, field, letter) \
-    (&(const struct option_spec){name, argument, help, offsetof(struct arguments, field), letter})
-
 static const struct option_spec *const specs[] = {
     OPTION("config", "FILE", "Read this file and the conf.d beside it", config.path, 0),
     OPTION("listen", "HOST:PORT", "Serve HTTP here (default 127.0.0.1:10477)", config.values[CONFIG_LISTEN],

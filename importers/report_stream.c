@@ -176,7 +176,7 @@ static size_t begin_line(struct reading *reading, char **line)
     char *prefix = *line + strspn(*line, " ");
     size_t length = strcspn(prefix, ":{\" \t\n"), number = 0;
     if (length > 0 && length <= LONGEST_PREFIX && prefix[length] == ':' &&
-        reading->prefixes.count < MOST_SPEAKERS) {
+        reading->prefixes.count <= MOST_SPEAKERS) {
         prefix[length] = '\0';
         number = speaker_of(reading, prefix);
         *line = prefix + length + 1 + (prefix[length + 1] == ' ');

@@ -1,12 +1,12 @@
 /* Delivers over HTTP, through libcurl. */
 #include "transport.h"
 
-#include "account.h"
 #include "build-config.h"
 #include <ctype.h>
 #include <curl/curl.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <nodelag/account.h>
 #include <nodelag/clock.h>
 #include <nodelag/text.h>
 #include <poll.h>

@@ -1,10 +1,10 @@
 /* nodelag-push, which `nodelag push` becomes. libcurl, DNS, TLS and secrets are in this program only. */
 #include "courier.h"
 
-#include "account.h"
 #include "fail.h"
 #include <curl/curl.h>
 #include <errno.h>
+#include <nodelag/account.h>
 #include <nodelag/affinity.h>
 #include <nodelag/clock.h>
 #include <nodelag/detectors.h>
@@ -24,15 +24,12 @@ struct arguments {
     bool once, json;
 };
 
-#define OPTION(name, argument, field) \
-    (&(const struct option_spec){name, argument, "", offsetof(struct arguments, field)})
-
 /* `nodelag push --help` describes them. */
 static const struct option_spec *const specs[] = {
-    OPTION("once", NULL, once),
-    OPTION("json", NULL, json),
-    OPTION("config", "FILE", config.path),
-    OPTION("state-dir", "DIR", config.values[CONFIG_STATE_DIR]),
+    OPTION("once", NULL, "", once, 0),
+    OPTION("json", NULL, "", json, 0),
+    OPTION("config", "FILE", "", config.path, 0),
+    OPTION("state-dir", "DIR", "", config.values[CONFIG_STATE_DIR], 0),
     NULL,
 };
 
@@ -67,7 +64,7 @@ static void take_rights_of_service(const char *state_directory)
     struct stat owned;
     if (geteuid() != 0 || folder < 0 || fstat(folder, &owned) < 0 || owned.st_uid == 0)
         return;
-    int status = account_become_owner(&owned);
+    int status = account_become(owned.st_uid, owned.st_gid);
     if (status < 0)
         push_log("trying as root, since it cannot become the service's user: %s", strerror(-status));
 }

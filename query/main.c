@@ -22,13 +22,11 @@ struct arguments {
     const char *url, *job, *since, *until, *timeout;
 };
 
-#define OPTION(name, argument, field) \
-    (&(const struct option_spec){name, argument, "", offsetof(struct arguments, field)})
-
 /* `nodelag compare --help` describes them. */
 static const struct option_spec *const specs[] = {
-    OPTION("prometheus", "URL", url), OPTION("job", "ID", job),           OPTION("since", "TIME", since),
-    OPTION("until", "TIME", until),   OPTION("timeout", "TIME", timeout), NULL,
+    OPTION("prometheus", "URL", "", url, 0),   OPTION("job", "ID", "", job, 0),
+    OPTION("since", "TIME", "", since, 0),     OPTION("until", "TIME", "", until, 0),
+    OPTION("timeout", "TIME", "", timeout, 0), NULL,
 };
 
 static int choose_span(const struct arguments *arguments, struct span *span)

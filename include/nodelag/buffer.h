@@ -1,4 +1,4 @@
-/* A growing, always NUL-terminated byte string. A zeroed struct is an empty buffer. */
+/* A growing byte string, NUL-terminated unless it is empty. A zeroed struct is an empty buffer. */
 #pragma once
 
 #include <nodelag/alloc.h>

@@ -5,8 +5,6 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-#define OPTION_MAX_USES 2
-
 struct option_spec {
     const char *name;
     const char *argument; /* what its value is called; NULL for a switch */
@@ -15,6 +13,10 @@ struct option_spec {
     char letter;
     unsigned uses; /* how often it may be given, if more than once matters; otherwise the last one wins */
 };
+
+/* A row of a program's table. What it is given goes in `field` of its own `struct arguments`. */
+#define OPTION(name, argument, help, field, letter) \
+    (&(const struct option_spec){name, argument, help, offsetof(struct arguments, field), letter})
 
 struct options_error {
     char text[1200];

@@ -28,6 +28,9 @@ struct setting {
     bool may_hold_secret; /* by mistake, so a value that is refused is not shown */
 };
 
+/* For the time between two samples or pushes. */
+const char *setting_validate_period(const char *text, double seconds);
+
 struct setting_value {
     const struct setting *setting;
     char section[64];

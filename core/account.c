@@ -1,5 +1,5 @@
-/* The user that the pusher runs as. */
-#include "account.h"
+/* The user that a program runs as. */
+#include <nodelag/account.h>
 
 #include <errno.h>
 #include <grp.h>
@@ -7,14 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
-int account_become_owner(const struct stat *file)
+int account_become(uid_t uid, gid_t fallback_group)
 {
-    const struct passwd *user = getpwuid(file->st_uid);
-    gid_t group = user ? user->pw_gid : file->st_gid;
-    if ((user ? initgroups(user->pw_name, group) : setgroups(0, NULL)) < 0 || setgid(group) < 0 ||
-        setuid(file->st_uid) < 0)
-        return -errno;
-    return 0;
+    const struct passwd *user = getpwuid(uid);
+    gid_t group = user ? user->pw_gid : fallback_group;
+    int status = user ? initgroups(user->pw_name, group) : setgroups(0, NULL);
+    return status < 0 || setgid(group) < 0 || setuid(uid) < 0 ? -errno : 0;
 }
 
 struct escaped account_explain(int error)

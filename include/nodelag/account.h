@@ -1,0 +1,12 @@
+/* The user that a program runs as. */
+#pragma once
+
+#include <nodelag/text.h>
+#include <sys/types.h>
+
+/* Gives up root, before there are threads. The fallback is for a user who has no account, and so no groups.
+ */
+int account_become(uid_t uid, gid_t fallback_group);
+
+/* As strerror(), but a permission that was denied says to whom. */
+struct escaped account_explain(int error);
