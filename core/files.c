@@ -15,6 +15,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LOOK_BY_NAME_EVERY 12
+
 static int make_directory(int base, const char *path)
 {
     return mkdirat(base, path, 0755) == 0 || errno == EEXIST ? 0 : -errno;
@@ -48,10 +50,23 @@ int files_open_folder(const char *state_directory, const char *folder, mode_t mo
     return fd < 0 ? -errno : fd;
 }
 
+static int stat_watched(struct folder_watch *watch, const char *state_directory, const char *folder,
+                        struct stat *status)
+{
+    /* A descriptor does not show that a parent was moved or mounted over, or that a link leads elsewhere. */
+    if (++watch->looks % LOOK_BY_NAME_EVERY != 0)
+        return fstat(watch->fd, status);
+    char path[PATH_MAX];
+    text_format(path, sizeof path, "%s/%s", state_directory, folder);
+    int result = stat(path, status);
+    return result < 0 && errno == ENOENT ? stat(state_directory, status) : result;
+}
+
 bool files_folder_changed(struct folder_watch *watch, const char *state_directory, const char *folder)
 {
     struct stat status;
-    if (watch->is_settled && fstat(watch->fd, &status) == 0 && status.st_nlink > 0 &&
+    if (watch->is_settled && stat_watched(watch, state_directory, folder, &status) == 0 &&
+        status.st_nlink > 0 && status.st_ino == watch->inode &&
         status.st_ctim.tv_sec == watch->changed.tv_sec && status.st_ctim.tv_nsec == watch->changed.tv_nsec)
         return false;
 
@@ -62,7 +77,7 @@ bool files_folder_changed(struct folder_watch *watch, const char *state_director
     if (fd < 0 && errno == ENOENT)
         fd = open(state_directory, O_PATH | O_CLOEXEC);
     if (fd >= 0 && fstat(fd, &status) == 0 && llabs((long long)(time(NULL) - status.st_ctim.tv_sec)) > 1)
-        *watch = (struct folder_watch){true, fd, status.st_ctim};
+        *watch = (struct folder_watch){true, fd, status.st_ino, status.st_ctim};
     else
         fd_release(&fd);
     return true;

@@ -17,10 +17,15 @@ int files_open_folder(const char *state_directory, const char *folder, mode_t mo
 struct folder_watch {
     bool is_settled; /* the rest is set, and no later change can have that same time */
     int fd;          /* of the folder or, while there is none, of the state directory */
+    ino_t inode;
     struct timespec changed;
+    unsigned looks;
 };
 
-/* Whether names may have come, gone or been replaced there since the last call. It costs one fstat(). */
+/*
+ * Whether names may have come, gone or been replaced there since the last call. It mostly costs one fstat(),
+ * and so may take a dozen calls to see that the path has come to mean another folder.
+ */
 bool files_folder_changed(struct folder_watch *watch, const char *state_directory, const char *folder);
 void files_stop_watching(struct folder_watch *watch); /* the next call then tells of a change */
 
