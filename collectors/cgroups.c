@@ -26,7 +26,8 @@ static void find_mounts(struct process_table *table)
     CLEANUP(buffer_free) struct buffer relevant = {0};
     const char *text = "";
     struct mount mount;
-    reader_peek(table->reader, &text, "proc/self/mountinfo");
+    if (alloc_is_shortage(reader_peek(table->reader, &text, "proc/self/mountinfo")))
+        return; /* the daemon would take "no mounts" for the answer, and never ask again */
     memset(table->mounts, 0, sizeof table->mounts);
     FOR_EACH_LINE(line, text) {
         if (!mount_parse(line, &mount) || !(word_is(mount.type, "cgroup") || word_is(mount.type, "cgroup2")))

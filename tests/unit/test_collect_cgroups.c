@@ -1,7 +1,9 @@
 /* The collector of a job's cgroups and their parents, v1 and v2, on small trees. */
 #include "process_files.h"
 
+#include "../../collectors/process_table.h"
 #include <nodelag/workload.h>
+#include <sys/resource.h>
 
 #define V2 "sys/fs/cgroup"
 #define V2_JOB V2 "/system.slice/slurmstepd.scope/job_4711"
@@ -185,4 +187,25 @@ TREE_TEST(damaged_files_give_absent_values)
     assert_value(job->limit_bytes, ABSENT);
     assert_value(job->limit_hits, 3040);
     assert_value(cgroup_above(t, CONTROLLER_MEMORY, 0)->refaulted_pages, ABSENT);
+}
+
+TREE_TEST(mounts_that_could_not_be_read_for_lack_of_descriptors_are_looked_up_again)
+{
+    write_v2(t);
+    CLEANUP(reader_free) struct reader reader = READER_INIT;
+    assert_int_equal(reader_set_root(&reader, t->root), 0);
+    struct process_table table = {.reader = &reader, .tick = 1};
+    struct process process = {0};
+
+    struct rlimit usual;
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, usual.rlim_max}), 0);
+    cgroups_attach(&table, &process, "0::" SLURM_STEP "\n");
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    assert_int_equal(process.cgroups[CONTROLLER_CPU], NO_CGROUP);
+
+    table.tick++;
+    cgroups_attach(&table, &process, "0::" SLURM_STEP "\n");
+    sample_free(&table.known);
+    assert_int_not_equal(process.cgroups[CONTROLLER_CPU], NO_CGROUP);
 }
