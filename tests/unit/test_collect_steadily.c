@@ -6,6 +6,8 @@
 #include <nodelag/collector.h>
 #include <nodelag/markers.h>
 #include <nodelag/membership.h>
+#include <sched.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -169,6 +171,36 @@ TREE_TEST(a_schedulers_process_that_takes_on_the_jobs_user_late_is_found)
     tree_write_owner(t, 50, 1000);
     tick(&ticker, TICKS_BETWEEN_LOOKS, true);
     assert_non_null(followed(&ticker, 50));
+}
+
+static bool is_seen_as(struct ticker *ticker, const char *name)
+{
+    sample_free(&ticker->sample);
+    return sethostname(name, strlen(name)) == 0 &&
+           collector_settings.collect(
+               &(struct collection){&ticker->reader, &ticker->sample, ticker->state}) == 0 &&
+           text_equal(
+               ((const struct kernel_settings *)sample_only(&ticker->sample, TABLE_SETTINGS))->hostname,
+               name);
+}
+
+TEST(a_new_host_name_shows_through_the_file_that_is_kept_open)
+{
+    enum {
+        NO_NAMESPACE = 77
+    };
+    int pid = fork(), status;
+    if (pid == 0) {
+        struct ticker ticker = ticker_of(&collector_settings, NULL);
+        if (unshare(CLONE_NEWUSER | CLONE_NEWUTS) < 0 || sethostname("a", 1) < 0)
+            _exit(NO_NAMESPACE);
+        _exit(!is_seen_as(&ticker, "first") || !is_seen_as(&ticker, "a-longer-one") ||
+              !is_seen_as(&ticker, "b"));
+    }
+    assert_int_equal(waitpid(pid, &status, 0), pid);
+    if (WEXITSTATUS(status) == NO_NAMESPACE)
+        skip(); /* this kernel gives users no namespace */
+    assert_int_equal(status, 0);
 }
 
 struct tcp_counts {
