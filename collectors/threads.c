@@ -1,7 +1,6 @@
 /* The threads of the followed processes: CPU time, run delay, state, last CPU and affinity. */
 #include "process_table.h"
 
-#include <nodelag/text.h>
 #include <sched.h>
 #include <string.h>
 

@@ -2,7 +2,7 @@
 #include <nodelag/blockage.h>
 
 #include <ctype.h>
-#include <nodelag/detectors.h>
+#include <nodelag/units.h>
 
 #define FREELY_FROM_RUN_SHARE 0.8
 #define TELLING_SHARE_OF_LOOKS 0.4

@@ -160,11 +160,6 @@ static double first_stored(const struct config *config)
     return sample ? (double)sample->unix_ms / 1000 : ABSENT;
 }
 
-void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to)
-{
-    timeline_replay_visiting(timeline, config, from, to, NULL, NULL);
-}
-
 void timeline_replay_visiting(struct timeline *timeline, const struct config *config, double from, double to,
                               timeline_visit *visit, void *context)
 {

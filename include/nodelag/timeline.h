@@ -57,11 +57,9 @@ struct timeline {
 /* The time of the last sample in the state directory, or ABSENT. */
 double timeline_last_stored(const struct config *config);
 
-/* Reads the samples, and runs the node's detectors on them again. */
-void timeline_replay(struct timeline *timeline, const struct config *config, double from, double to);
-
-/* The same, showing each point with its whole sample to `visit`, unless that is NULL. */
 typedef void timeline_visit(const struct timeline_point *point, const struct sample *sample, void *context);
+
+/* Reads the samples and runs the node's detectors on them again. `visit`, unless NULL, sees each sample. */
 void timeline_replay_visiting(struct timeline *timeline, const struct config *config, double from, double to,
                               timeline_visit *visit, void *context);
 

@@ -71,7 +71,7 @@ static void swap_in(struct night *n, int samples, double pages)
 static const char *replay(struct night *n, double from, double to, bool verbose)
 {
     timeline_free(&n->timeline);
-    timeline_replay(&n->timeline, &n->machine->config, from, to);
+    timeline_replay_visiting(&n->timeline, &n->machine->config, from, to, NULL, NULL);
     buffer_clear(&n->out.text);
     view_timeline(&n->out, &n->timeline, &n->machine->config, verbose);
     return buffer_text(&n->out.text);
