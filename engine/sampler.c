@@ -58,11 +58,8 @@ void sampler_free(struct sampler *sampler)
     if (!sampler)
         return;
     worker_stop(sampler->worker);
-    for (size_t i = 0; collectors[i]; i++) {
-        if (sampler->sources[i].state && collectors[i]->release)
-            collectors[i]->release(sampler->sources[i].state);
-        free(sampler->sources[i].state);
-    }
+    for (size_t i = 0; collectors[i]; i++)
+        collector_free_state(collectors[i], sampler->sources[i].state);
     reader_free(&sampler->reader);
     window_free(&sampler->window);
     free(sampler);
@@ -294,10 +291,9 @@ void sampler_glance(const char *root, struct sample *sample)
     reader_set_root(&reader, root);
     sample->uptime_ns = read_uptime_ns(&reader, clock_ns(CLOCK_BOOTTIME));
     for (size_t i = 0; i < ARRAY_LENGTH(sources); i++) {
-        CLEANUP(alloc_release) void *state = alloc_zeroed(sources[i]->state_size);
+        void *state = alloc_zeroed(sources[i]->state_size);
         collector_run(sources[i], &(struct collection){&reader, sample, state, .thorough = true});
-        if (sources[i]->release)
-            sources[i]->release(state);
+        collector_free_state(sources[i], state);
     }
 }
 

@@ -2,7 +2,6 @@
 #include <nodelag/worker.h>
 
 #include <errno.h>
-#include <nodelag/clock.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/eventfd.h>
@@ -31,32 +30,10 @@ struct worker {
     struct slot slots[COLLECTOR_LIMIT];
 };
 
-int64_t collector_run(const struct collector *collector, struct collection *collection)
-{
-    struct sample *sample = collection->sample;
-    for (enum table_id table = 0; table < TABLE_COUNT; table++)
-        if (collector->tables & TABLE_BIT(table))
-            sample_clear_table(sample, table);
-
-    int64_t start_ns = clock_ns(CLOCK_MONOTONIC);
-    int status = collector->collect(collection);
-    int64_t elapsed_ns = clock_ns(CLOCK_MONOTONIC) - start_ns;
-
-    for (enum table_id table = 0; table < TABLE_COUNT; table++) {
-        if (collector->tables & TABLE_BIT(table)) {
-            sample->tables[table].read_ns = sample->uptime_ns;
-            sample->tables[table].error = sample->tables[table].count ? 0 : status;
-        }
-    }
-    return elapsed_ns;
-}
-
 static void worker_free(struct worker *worker)
 {
     for (size_t i = 0; collectors[i]; i++) {
-        if (worker->slots[i].state && collectors[i]->release)
-            collectors[i]->release(worker->slots[i].state);
-        free(worker->slots[i].state);
+        collector_free_state(collectors[i], worker->slots[i].state);
         capture_free(&worker->slots[i].capture);
     }
     reader_free(&worker->reader);

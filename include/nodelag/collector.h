@@ -43,6 +43,12 @@ struct collector {
     void (*carry_over)(const struct sample *before, struct sample *after);
 };
 
+/* Empties the collector's tables, runs it and stamps them. Returns the nanoseconds that it took. */
+int64_t collector_run(const struct collector *collector, struct collection *collection);
+
+/* Accepts a NULL state. */
+void collector_free_state(const struct collector *collector, void *state);
+
 /* In the order in which they run; ends with NULL. */
 extern const struct collector *const collectors[];
 

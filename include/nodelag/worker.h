@@ -9,9 +9,6 @@ typedef uint64_t collector_set;
 #define COLLECTOR_BIT(index) (UINT64_C(1) << (index))
 #define COLLECTOR_LIMIT 64
 
-/* Empties the collector's tables, runs it and stamps them. Returns the nanoseconds that it took. */
-int64_t collector_run(const struct collector *collector, struct collection *collection);
-
 struct worker;
 
 int worker_start(struct worker **out);

@@ -40,9 +40,7 @@ static struct ticker ticker_of(const struct collector *collector, const struct t
 
 static void ticker_free(struct ticker *ticker)
 {
-    if (ticker->collector->release)
-        ticker->collector->release(ticker->state);
-    free(ticker->state);
+    collector_free_state(ticker->collector, ticker->state);
     sample_free(&ticker->sample);
     membership_free(&ticker->membership);
     reader_free(&ticker->reader);
