@@ -80,7 +80,7 @@ bool ring_read(struct ring_reader *reader)
         if (read_here(reader))
             return true;
         int fd = ring_open_listed(&listing, index);
-        if (fd == -EMFILE || fd == -ENFILE || fd == -ENOMEM)
+        if (alloc_is_shortage(fd))
             return false;
         reader->error = fd < 0 && fd != -ENOENT ? fd : reader->error;
         fd_release(&reader->fd);
