@@ -26,6 +26,8 @@
     va_end(arguments)
 
 #define POLLS_BETWEEN_RETRIES 12
+/* For a file of /proc/sys the kernel allocates and clears as much as is asked for, or refuses. */
+#define READ_BYTES ((size_t)32 << 10)
 #define IDENTITY_PATH CAPTURE_EXTRAS "/identity/%s.txt"
 
 struct kept_file {
@@ -107,6 +109,7 @@ static int read_to_end(struct reader *reader, int fd, enum shape shape, const ch
             return -EFBIG;
         char *space = buffer_reserve(buffer, 4096);
         size_t room = buffer->capacity - buffer->length - 1;
+        room = room < READ_BYTES ? room : READ_BYTES;
         ssize_t length = pread(fd, space, room, (off_t)buffer->length);
         if (length < 0)
             return -errno;

@@ -22,6 +22,10 @@ static void read_push_counts(struct chronicle *chronicle, const struct config *c
 {
     CLEANUP(fd_release)
     int folder = files_open_folder(config->values[CONFIG_STATE_DIR].text, CURSOR_FOLDER, 0);
+    if (alloc_is_shortage(folder)) {
+        files_stop_watching(&chronicle->push_folder); /* to try again */
+        return;
+    }
     sample_clear_table(&chronicle->push_counts, TABLE_PUSH_TARGETS);
     for (size_t i = 0; i < config->target_count; i++) {
         struct cursor cursor;

@@ -127,6 +127,14 @@ TEST(a_partial_listing_finds_what_is_new_keeps_what_is_old_and_drops_what_has_en
     assert_int_equal(ticker.sample.tables[TABLE_RUNNING_JOBS].count, 0);
 }
 
+TEST(a_reader_that_has_grown_large_still_reads_the_kernels_settings)
+{
+    CLEANUP(reader_free) struct reader reader = READER_INIT;
+    assert_int_equal(reader_set_root(&reader, NULL), 0);
+    buffer_reserve(&reader.text, READER_FILE_LIMIT);
+    assert_true(reader_number(&reader, "proc/sys/kernel/pid_max") > 0);
+}
+
 static void note_if_ours(const char *name, void *is_listed)
 {
     *(bool *)is_listed |= strtol(name, NULL, 10) == getpid();
