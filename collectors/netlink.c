@@ -12,19 +12,19 @@
 #include <stdbool.h>
 #include <string.h>
 
-struct link_name {
+struct link {
     unsigned index;
     char name[IF_NAMESIZE];
+    unsigned sequence; /* of the request that `stats` answered */
+    struct rtnl_link_stats64 stats;
 };
 
 struct link_stats {
     struct mnl_socket *socket;
     unsigned sequence;
     bool names_stale;
-    struct link_name *names; /* sorted by index */
-    size_t name_count, name_capacity;
-    link_stats_visit *visit;
-    void *context;
+    struct link *by_index, **by_name;
+    size_t count, capacity, by_name_capacity;
     /* With less, a dump ends without a word at a link that does not fit. Untouched pages cost nothing. */
     _Alignas(struct nlmsghdr) char replies[32768];
 };
@@ -46,7 +46,8 @@ void link_stats_close(struct link_stats *links)
         return;
     if (links->socket)
         mnl_socket_close(links->socket);
-    free(links->names);
+    free(links->by_index);
+    free(links->by_name);
     free(links);
 }
 
@@ -73,8 +74,13 @@ static const struct nlattr *find_attribute(const struct nlmsghdr *message, unsig
 
 static int compare_indexes(const void *left, const void *right)
 {
-    const struct link_name *a = left, *b = right;
+    const struct link *a = left, *b = right;
     return (a->index > b->index) - (a->index < b->index);
+}
+
+static int compare_names(const void *left, const void *right)
+{
+    return strcmp((*(struct link *const *)left)->name, (*(struct link *const *)right)->name);
 }
 
 static void take_name(struct link_stats *links, const struct nlmsghdr *message)
@@ -84,10 +90,10 @@ static void take_name(struct link_stats *links, const struct nlmsghdr *message)
     if (!name || mnl_attr_validate(name, MNL_TYPE_NUL_STRING) < 0 ||
         mnl_attr_get_payload_len(name) > IF_NAMESIZE)
         return;
-    links->names =
-        alloc_grow(links->names, &links->name_capacity, links->name_count + 1, sizeof *links->names);
-    struct link_name *entry = &links->names[links->name_count++];
-    entry->index = (unsigned)link->ifi_index;
+    links->by_index =
+        alloc_grow(links->by_index, &links->capacity, links->count + 1, sizeof *links->by_index);
+    struct link *entry = &links->by_index[links->count++];
+    *entry = (struct link){.index = (unsigned)link->ifi_index};
     memcpy(entry->name, mnl_attr_get_str(name), mnl_attr_get_payload_len(name));
 }
 
@@ -95,18 +101,18 @@ static void take_stats(struct link_stats *links, const struct nlmsghdr *message)
 {
     const struct if_stats_msg *link = mnl_nlmsg_get_payload(message);
     const struct nlattr *attribute = find_attribute(message, sizeof *link, IFLA_STATS_LINK_64);
-    if (!attribute || links->name_count == 0)
+    if (!attribute || links->count == 0)
         return;
-    const struct link_name *entry = bsearch(&(struct link_name){.index = link->ifindex}, links->names,
-                                            links->name_count, sizeof *entry, compare_indexes);
+    struct link *entry = bsearch(&(struct link){.index = link->ifindex}, links->by_index, links->count,
+                                 sizeof *entry, compare_indexes);
     if (!entry)
         return;
 
     /* The struct grows from kernel to kernel, and is not aligned in the message. */
-    struct rtnl_link_stats64 stats = {0};
     size_t length = mnl_attr_get_payload_len(attribute);
-    memcpy(&stats, mnl_attr_get_payload(attribute), length < sizeof stats ? length : sizeof stats);
-    links->visit(entry->name, &stats, links->context);
+    memcpy(&entry->stats, mnl_attr_get_payload(attribute),
+           length < sizeof entry->stats ? length : sizeof entry->stats);
+    entry->sequence = links->sequence;
 }
 
 /* Returns 1 at the end of the dump, and 0 before it. */
@@ -151,11 +157,17 @@ static int dump(struct link_stats *links, uint16_t type, const void *header, siz
 static int refresh_names(struct link_stats *links)
 {
     const struct ifinfomsg header = {.ifi_family = AF_UNSPEC};
-    links->name_count = 0;
+    links->count = 0;
     links->names_stale = false;
     int status = dump(links, RTM_GETLINK, &header, sizeof header);
-    if (links->name_count > 1)
-        qsort(links->names, links->name_count, sizeof *links->names, compare_indexes);
+    if (links->count == 0)
+        return status;
+    qsort(links->by_index, links->count, sizeof *links->by_index, compare_indexes);
+    links->by_name =
+        alloc_grow(links->by_name, &links->by_name_capacity, links->count, sizeof(struct link *));
+    for (size_t i = 0; i < links->count; i++)
+        links->by_name[i] = &links->by_index[i];
+    qsort(links->by_name, links->count, sizeof(struct link *), compare_names);
     return status;
 }
 
@@ -165,15 +177,19 @@ int link_stats_read(struct link_stats *links, link_stats_visit *visit, void *con
         ATTEMPTS = 3
     };
     const struct if_stats_msg header = {.filter_mask = IFLA_STATS_FILTER_BIT(IFLA_STATS_LINK_64)};
-    links->visit = visit;
-    links->context = context;
-
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         int status = links->names_stale ? refresh_names(links) : 0;
         if (status == 0)
             status = dump(links, RTM_GETSTATS, &header, sizeof header);
-        if (status < 0 || !links->names_stale)
+        if (status < 0)
             return status;
+        if (links->names_stale)
+            continue;
+        /* In another order, filling a table of a thousand would mostly be making room in it. */
+        for (size_t i = 0; i < links->count; i++)
+            if (links->by_name[i]->sequence == links->sequence)
+                visit(links->by_name[i]->name, &links->by_name[i]->stats, context);
+        return 0;
     }
     return -EAGAIN;
 }
