@@ -64,7 +64,8 @@ class Builds:
 
     def _build_deb(self):
         clone = self._clone("deb")
-        run("dpkg-buildpackage", "-b", "-uc", cwd=clone, DEB_BUILD_OPTIONS="noautodbgsym")
+        run("dpkg-buildpackage", "-b", "-uc", cwd=clone, DEB_BUILD_OPTIONS="noautodbgsym",
+            DEB_CFLAGS_STRIP="-g")
         [package] = clone.parent.glob("nodelag_*.deb")
         return Path(shutil.copy(package, self.shelf))
 

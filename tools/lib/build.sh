@@ -31,7 +31,7 @@ build() (
 
 build_sanitized() {
     build "$sanitize_build" -Dwerror=true -Dtests=enabled -Db_sanitize=address,undefined -Db_lundef=false \
-        -Dc_args='-fno-sanitize-recover=all -fno-omit-frame-pointer'
+        -Doptimization=1 -Ddebug=false -Dc_args='-g1 -fno-sanitize-recover=all -fno-omit-frame-pointer'
 }
 
 # Shows a command's output only if it fails.
