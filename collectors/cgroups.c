@@ -8,6 +8,12 @@
 
 #define NO_LIMIT_FROM 0x1p62 /* v1 writes "no limit" as nearly 2^63 */
 
+enum kept_file_index {
+    CPU_STAT,
+    HITS,
+    OTHER_HITS
+};
+
 static const char *const controller_names[CONTROLLER_COUNT] = {"cpu", "memory", "cpuset"};
 
 static bool lists(struct word list, const char *name)
@@ -82,8 +88,10 @@ static struct cgroup *cgroup_at(struct process_table *table, const char *directo
         hash = (hash ^ (uint8_t)*at) * 16777619u;
     for (int id = (int)(hash >> 2) + 1;; id++) {
         struct cgroup *cgroup = sample_add(&table->known, TABLE_CGROUPS, id, NULL);
-        if (!cgroup->directory[0])
+        if (!cgroup->directory[0]) {
             text_copy(cgroup->directory, sizeof cgroup->directory, directory);
+            cgroup->fds[CPU_STAT] = cgroup->fds[HITS] = cgroup->fds[OTHER_HITS] = -1;
+        }
         if (text_equal(cgroup->directory, directory))
             return cgroup;
     }
@@ -125,8 +133,42 @@ void cgroups_attach(struct process_table *table, struct process *process, const 
     }
 }
 
-static void read_cpu(struct reader *reader, struct cgroup *cgroup)
+/* NULL if it cannot be read. */
+static const char *poll_file(struct process_table *table, struct cgroup *cgroup, enum kept_file_index index,
+                             const char *name)
 {
+    int *fd = &cgroup->fds[index];
+    /* One that was open belongs to a cgroup that has gone, but another may have taken its name. */
+    for (int attempts = *fd >= 0 ? 2 : 1; attempts > 0; attempts--) {
+        const char *text;
+        table->kept_descriptors -= *fd >= 0;
+        bool keep = !table->thorough && table->kept_descriptors < MOST_KEPT_DESCRIPTORS;
+        int status = reader_reread(table->reader, fd, keep, &text, "%s/%s", cgroup->directory, name);
+        table->kept_descriptors += *fd >= 0;
+        if (status == 0)
+            return text;
+    }
+    return NULL;
+}
+
+static double poll_number(struct process_table *table, struct cgroup *cgroup, enum kept_file_index index,
+                          const char *name)
+{
+    const char *text = poll_file(table, cgroup, index, name);
+    return text ? scan_only_number(text) : ABSENT;
+}
+
+static void close_files(struct process_table *table, struct cgroup *cgroup)
+{
+    FOR_EACH_ITEM(int, fd, cgroup->fds, ARRAY_LENGTH(cgroup->fds)) {
+        table->kept_descriptors -= *fd >= 0;
+        fd_release(fd);
+    }
+}
+
+static void read_cpu(struct process_table *table, struct cgroup *cgroup)
+{
+    struct reader *reader = table->reader;
     struct throttling {
         double periods, throttled_periods, throttled_us, throttled_ns;
     } stat = {ABSENT, ABSENT, ABSENT, ABSENT};
@@ -136,8 +178,8 @@ static void read_cpu(struct reader *reader, struct cgroup *cgroup)
         SCAN_KEY("throttled_usec", struct throttling, throttled_us, KEY_PLAIN),
         SCAN_KEY("throttled_time", struct throttling, throttled_ns, KEY_PLAIN),
     };
-    const char *text;
-    if (reader_read(reader, &text, "%s/cpu.stat", cgroup->directory) < 0)
+    const char *text = poll_file(table, cgroup, CPU_STAT, "cpu.stat");
+    if (!text)
         return;
     scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), NULL, &stat);
     cgroup->periods = stat.periods;
@@ -167,19 +209,20 @@ static double read_limit(struct reader *reader, const struct cgroup *cgroup)
     return value_min_known(max, high);
 }
 
-static double read_hits(struct reader *reader, const struct cgroup *cgroup)
+static double read_hits(struct process_table *table, struct cgroup *cgroup)
 {
     /* Where the two v1 limits are equal, as Slurm sets them, only the second counts the hits. */
     if (!cgroup->is_v2)
-        return reader_number(reader, "%s/memory.failcnt", cgroup->directory) +
-               value_or(reader_number(reader, "%s/memory.memsw.failcnt", cgroup->directory), 0);
+        return poll_number(table, cgroup, HITS, "memory.failcnt") +
+               value_or(poll_number(table, cgroup, OTHER_HITS, "memory.memsw.failcnt"), 0);
 
     /* Since Linux 5.2 memory.events counts the children's too. */
     static const struct scan_key keys[] = {{"max", 3, 0, KEY_SUMMED}, {"high", 4, 0, KEY_SUMMED}};
     double hits = ABSENT;
-    const char *text;
-    if (reader_read(reader, &text, "%s/memory.events.local", cgroup->directory) == 0 ||
-        reader_read(reader, &text, "%s/memory.events", cgroup->directory) == 0)
+    const char *text = poll_file(table, cgroup, HITS, "memory.events.local");
+    if (!text)
+        text = poll_file(table, cgroup, OTHER_HITS, "memory.events");
+    if (text)
         scan_keyed_lines(text, 0, keys, ARRAY_LENGTH(keys), NULL, &hits);
     return hits;
 }
@@ -222,9 +265,9 @@ static bool poll_chain(struct process_table *table, int id)
             bool is_first = cgroup->read_tick == 0;
             cgroup->read_tick = table->tick;
             if (cgroup->controls[CONTROLLER_CPU])
-                read_cpu(table->reader, cgroup);
+                read_cpu(table, cgroup);
             if (cgroup->controls[CONTROLLER_MEMORY])
-                cgroup->limit_hits = value_or(read_hits(table->reader, cgroup), cgroup->limit_hits);
+                cgroup->limit_hits = value_or(read_hits(table, cgroup), cgroup->limit_hits);
             if (cgroup->limit_hits > 0)
                 cgroup->limit_bytes = value_or(read_limit(table->reader, cgroup), cgroup->limit_bytes);
             if (cgroup->controls[CONTROLLER_CPUSET] &&
@@ -238,8 +281,10 @@ static bool poll_chain(struct process_table *table, int id)
 
 static bool is_worth_keeping(void *row, void *context)
 {
-    const struct cgroup *cgroup = row;
-    const struct process_table *table = context;
+    struct cgroup *cgroup = row;
+    struct process_table *table = context;
+    if (cgroup->read_tick != table->tick)
+        close_files(table, cgroup);
     return cgroup->read_tick == table->tick || table->now_ns - cgroup->used_ns < LINGER_NS;
 }
 
@@ -259,4 +304,10 @@ void cgroups_poll(struct process_table *table)
         }
     }
     sample_keep_rows(&table->known, TABLE_CGROUPS, is_worth_keeping, table);
+}
+
+void cgroups_close(struct process_table *table)
+{
+    FOR_EACH_EDITED(struct cgroup, cgroup, &table->known, TABLE_CGROUPS)
+        close_files(table, cgroup);
 }

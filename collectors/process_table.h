@@ -6,6 +6,7 @@
 
 /* What has ended stays this long, which outlasts any window that a job is judged on. */
 #define LINGER_NS (12 * NS_PER_SECOND)
+#define MOST_KEPT_DESCRIPTORS 512 /* each holds a page of the kernel's */
 
 struct cgroup_mount {
     char point[128], root[192];
@@ -55,6 +56,7 @@ void threads_close(struct process_table *table);
 /* `text` is the process's cgroup file. */
 void cgroups_attach(struct process_table *table, struct process *process, const char *text);
 void cgroups_poll(struct process_table *table);
+void cgroups_close(struct process_table *table);
 
 void networks_attach(struct process_table *table, struct process *process);
 void networks_poll(struct process_table *table);

@@ -349,6 +349,7 @@ static void release(void *state)
 {
     struct process_table *table = state;
     threads_close(table);
+    cgroups_close(table);
     networks_close(table);
     sample_free(&table->known);
 }

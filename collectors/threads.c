@@ -5,8 +5,7 @@
 #include <string.h>
 
 #define TASK "proc/%d/task/%d/"
-#define MOST_KEPT_DESCRIPTORS 512 /* each holds a page of the kernel's */
-#define WAITING_SHARE 0.05        /* well below what any detector takes for harm */
+#define WAITING_SHARE 0.05 /* well below what any detector takes for harm */
 
 static int reread(struct process_table *table, const struct thread *thread, int *fd, const char *file,
                   const char **text)

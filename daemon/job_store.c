@@ -185,10 +185,11 @@ void job_store_save(struct job_store *store, const struct config *config, struct
         note_outcome(store, save(store, config, book, entry));
         if (store->last_error < 0)
             break; /* the rest would fail too, and all are still due next time */
-        /* A crash then costs a job a third of what was learnt about it at most, and never more than a minute.
-         */
+        /* A crash then costs a third of the evidence against a node at most. Where there is none, there is
+         * less to lose. */
         double seconds = entry->watch.job.seconds;
-        entry->save_at_seconds = seconds + value_min(value_max(seconds / 2, 0.5), LONGEST_UNSAVED_SECONDS);
+        double pause_seconds = entry->watch.ledger.entry_count > 0 ? seconds / 2 : seconds * 3;
+        entry->save_at_seconds = seconds + value_min(value_max(pause_seconds, 0.5), LONGEST_UNSAVED_SECONDS);
         entry->saved_findings = entry->watch.ledger.entry_count;
         entry->has_changed = false;
     }

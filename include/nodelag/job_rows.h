@@ -67,6 +67,7 @@ struct cgroup {
     /* The collector's own. */
     int64_t used_ns;
     unsigned read_tick, refaults_tick;
+    int fds[3]; /* of the files that are read on every tick */
 
     double periods, throttled_periods, throttled_ns, quota_us, period_us;
     double limit_bytes, limit_hits, refaulted_pages;

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from .support.command import too_wide
-from .support.jobs import cpus, finding, hog, named_strays, shell_named, spinner
+from .support.jobs import cpus, descriptors, finding, hog, named_strays, shell_named, spinner
 from .support.waiting import background
 
 IDLE = ["sleep", "infinity"]
@@ -51,6 +51,18 @@ def test_a_process_that_is_moved_into_a_job_is_found(start_daemon, cgroups):
     daemon.wait_for_samples(3)
     (slurm_job(cgroups, 9110) / "cgroup.procs").write_text(str(process.pid))
     assert daemon.wait_for_job("9110")["job"]["running"]
+
+
+def test_a_cgroups_files_are_let_go_when_its_job_has_ended(start_daemon, cgroups):
+    daemon, cgroup = start_daemon(), cgroups.make(f"slurm/uid_{OWNER}/job_9111/step_0", "cpu")
+
+    def held():
+        return [path for path in descriptors(daemon.process.pid).values() if path.startswith(f"{cgroup}/")]
+
+    process = cgroups.start(cgroup, IDLE)
+    daemon.wait_for(held, "the job's cpu.stat to be kept open")
+    process.kill()
+    daemon.wait_for(lambda: not held(), "it to be closed")
 
 
 def test_a_hog_goes_to_the_job_that_it_touched_and_stays_in_its_report(start_daemon, cgroups, cli, tmp_path):

@@ -12,7 +12,7 @@ from lib.fleet import finding
 
 from .support.command import Command, output_of
 from .support.comparing import stream
-from .support.jobs import proc, python, run_report, session, watcher_of, wrapper
+from .support.jobs import descriptors, proc, python, run_report, session, watcher_of, wrapper
 from .support.limits import limit
 from .support.waiting import wait_for
 
@@ -36,12 +36,6 @@ def archive(tmp_path):
     (tmp_path / "nodelag.conf").write_text(
         f"[daemon]\nstate_dir = {tmp_path}\n[jobs]\narchive = {tmp_path}/archive\n")
     return tmp_path / "archive/7"
-
-
-def descriptors(pid):
-    """Number: path, of those that stay open while they are listed."""
-    paths = {fd: os.path.realpath(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")}
-    return {fd: path for fd, path in paths.items() if "/fd/" not in path}
 
 
 @pytest.mark.parametrize("extra", [0, 1])
@@ -109,7 +103,7 @@ def test_threads_files_that_stay_open(nodelag_release):
         watcher = watcher_of(process.pid)
 
         def count_if_full():
-            count = sum("/task/" in path for path in descriptors(watcher).values())
+            count = sum("/task/" in path or "/cgroup/" in path for path in descriptors(watcher).values())
             return count >= most and count
         # One more is open while it is being read.
         assert wait_for(count_if_full, "the threads to be followed") <= most + 1

@@ -43,15 +43,16 @@ def noise() -> None:
     enter_own_network()
     print(f"A rank on every CPU for {SECONDS} s beside each; load {os.getloadavg()[0]:.2f} before")
     sink = Sink(fails_one_in=None)
-    with tempfile.TemporaryDirectory() as name:
+    # In RAM, as the default state directory is.
+    with tempfile.TemporaryDirectory() as name, tempfile.TemporaryDirectory(dir="/dev/shm") as state:
         folder = Path(name)
         config = monitors.written(folder / "nodelag.conf", [
             "[push.bench]", "format = remote-write",
             f"url = http://127.0.0.1:{sink.server_port}/remote-write"])
         spin_beside(folder, "none", [], [])
         own = spin_beside(folder, "nodelag", [
-            monitors.nodelagd(folder, PORT, "--config", config),
-            [NODELAG, "push", "--config", config, "--state-dir", folder / str(PORT)]], [])
+            monitors.nodelagd(Path(state), PORT, "--config", config),
+            [NODELAG, "push", "--config", config, "--state-dir", Path(state) / str(PORT)]], [])
         if sink.requests["remote-write"] < SECONDS // 15:
             sys.exit("the pusher did not deliver")
         for peer in (monitors.gmond, monitors.sadc, monitors.collectd):

@@ -140,3 +140,9 @@ def session(argv, env=None, **options):
         finally:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
+
+
+def descriptors(pid):
+    """Number: path, of those that stay open while they are listed."""
+    paths = {fd: os.path.realpath(f"/proc/{pid}/fd/{fd}") for fd in os.listdir(f"/proc/{pid}/fd")}
+    return {fd: path for fd, path in paths.items() if "/fd/" not in path}
