@@ -12,18 +12,28 @@ struct state {
     size_t capacity;
 };
 
-static double read_base_khz(struct reader *reader, const struct cpu_policy *policy)
+/* Empty if it cannot be read. Where that may pass, it clears `*is_final`. */
+static const char *ask(struct reader *reader, int cpu, const char *file, bool *is_final)
+{
+    const char *text = "";
+    if (alloc_is_shortage(reader_read(reader, &text, CPU_DIRECTORY "/cpu%d/%s", cpu, file)))
+        *is_final = false;
+    return text;
+}
+
+static double read_base_khz(struct reader *reader, const struct cpu_policy *policy, bool *is_final)
 {
     /* These drivers list their steps from the top down, and turbo is not among them. */
     static const char *const stepped_drivers[] = {"acpi-cpufreq", "powernow-k8", NULL};
-    const char *steps;
-    if (text_is_one_of(policy->driver, stepped_drivers) &&
-        reader_read(reader, &steps, POLICY "scaling_available_frequencies", policy->id) == 0)
-        return scan_number(&steps);
+    if (text_is_one_of(policy->driver, stepped_drivers)) {
+        const char *steps = ask(reader, policy->id, "cpufreq/scaling_available_frequencies", is_final);
+        if (steps[0])
+            return scan_number(&steps);
+    }
 
-    double khz = reader_number(reader, POLICY "base_frequency", policy->id);
+    double khz = scan_only_number(ask(reader, policy->id, "cpufreq/base_frequency", is_final));
     if (!(khz > 0))
-        khz = 1000 * reader_number(reader, CPU_DIRECTORY "/cpu%d/acpi_cppc/nominal_freq", policy->id);
+        khz = 1000 * scan_only_number(ask(reader, policy->id, "acpi_cppc/nominal_freq", is_final));
     return khz > 0 ? khz : ABSENT;
 }
 
@@ -33,8 +43,10 @@ static double base_khz(struct collection *collection, const struct cpu_policy *p
     if (collection->thorough || !idset_has(&state->asked, policy->id)) {
         state->base_khz =
             alloc_grow(state->base_khz, &state->capacity, (size_t)policy->id + 1, sizeof(double));
-        state->base_khz[policy->id] = read_base_khz(collection->reader, policy);
-        idset_add(&state->asked, policy->id);
+        bool is_final = policy->driver[0] != '\0';
+        state->base_khz[policy->id] = read_base_khz(collection->reader, policy, &is_final);
+        if (is_final)
+            idset_add(&state->asked, policy->id);
     }
     return state->base_khz[policy->id];
 }

@@ -19,7 +19,6 @@ foreach subject : [
   'collect_mounts',
   'collect_network',
   'collect_processes',
-  'collect_steadily',
   'config',
   'correlation',
   'cpu',
@@ -76,6 +75,7 @@ endforeach
 
 # These also take in parts of the programs, and stand in for a call where they must.
 with_parts = {
+  'collect_steadily': {'link_args': '-Wl,--wrap=pread64'},
   'limits_history': {
     'objects': nodelag.extract_objects('ask.c', 'command.c', 'fail.c', 'page_files.c', 'timeline_events.c'),
     'files': files('../../top/recall.c'), 'uses': cli_shared.partial_dependency(includes: true)},

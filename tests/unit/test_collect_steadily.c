@@ -259,3 +259,44 @@ TREE_TEST(a_timer_that_sent_nothing_shows_within_seconds_on_a_busy_node_and_at_l
     counts.timeouts++;
     assert_value(timeouts_after(&ticker, t, counts, MOST_TCP_RESTS + 1), counts.timeouts);
 }
+
+static double base_khz_now(struct ticker *ticker)
+{
+    sample_free(&ticker->sample);
+    ticker->sample = (struct sample){0};
+    sample_add(&ticker->sample, TABLE_CPU_PLACES, 0, NULL);
+    struct collection collection = {&ticker->reader, &ticker->sample, .state = ticker->state};
+    assert_int_equal(collector_cpufreq.collect(&collection), 0);
+    const struct cpu_policy *policy = sample_find(&ticker->sample, TABLE_CPU_POLICIES, 0, NULL);
+    assert_non_null(policy);
+    return policy->base_khz;
+}
+
+static int reads_until_failure;
+
+ssize_t __real_pread64(int fd, void *buffer, size_t size, off_t offset);
+ssize_t __wrap_pread64(int fd, void *buffer, size_t size, off_t offset);
+ssize_t __wrap_pread64(int fd, void *buffer, size_t size, off_t offset)
+{
+    if (reads_until_failure == 0 || --reads_until_failure > 0)
+        return __real_pread64(fd, buffer, size, offset);
+    errno = ENOMEM;
+    return -1;
+}
+
+TREE_TEST(a_base_clock_is_asked_for_once_but_again_after_a_shortage)
+{
+    tree_write(t, CPU_DIRECTORY "/cpu0/cpufreq/scaling_driver", "acpi-cpufreq\n");
+    int harmful_failures = 0;
+    for (int failing_read = 1; failing_read <= 4; failing_read++) {
+        CLEANUP(ticker_free) struct ticker ticker = ticker_of(&collector_cpufreq, t);
+        tree_write(t, CPU_DIRECTORY "/cpu0/cpufreq/scaling_available_frequencies", "2600000 1200000\n");
+        reads_until_failure = failing_read;
+        harmful_failures += !(base_khz_now(&ticker) > 0);
+        assert_value(base_khz_now(&ticker), 2600000);
+
+        tree_write(t, CPU_DIRECTORY "/cpu0/cpufreq/scaling_available_frequencies", "1200000\n");
+        assert_value(base_khz_now(&ticker), 2600000);
+    }
+    assert_int_equal(harmful_failures, 4); /* each of the two files takes two reads */
+}
