@@ -49,7 +49,9 @@ static void detect(struct inquiry *inquiry)
 
     /* Recent kernels count a cgroup's reclaim at its own limit in pgscan_direct too, but never as a stall. */
     double scanned_for_node = by_node_reclaim ? scanned : value_min(scanned, stalls * MOST_PAGES_A_STALL);
-    bool is_direct = scanned_for_node >= many || (is_pressed && scanned > 0 && stalls > 0);
+    /* Node reclaim counts no stall, and a trickle of it cannot be what the pressure comes from. */
+    bool has_stopped = (scanned > 0 && stalls > 0) || (by_node_reclaim && scanned >= many / 4);
+    bool is_direct = scanned_for_node >= many || (is_pressed && has_stopped);
     bool is_thrashing = is_pressed && evicted >= many && refaulted >= evicted / 2;
     if (!is_direct && !is_thrashing)
         return;

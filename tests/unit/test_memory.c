@@ -64,6 +64,22 @@ MACHINE_TEST(a_little_direct_reclaim_counts_only_under_pressure)
     expect_quiet(m, "memory_reclaim_stall");
 }
 
+MACHINE_TEST(slow_node_reclaim_counts_under_pressure_and_a_trickle_or_a_cgroups_own_does_not)
+{
+    settings_in(m->after)->zone_reclaim_mode = 1;
+    vmstat_in(m->after)->direct_scanned_pages += 12000;
+    vmstat_in(m->after)->node_reclaims += 300;
+    expect_quiet(m, "memory_reclaim_stall");
+    press_memory(m, 0.17);
+    assert_contains(expect_harm(m, "memory_reclaim_stall", "")->summary, "because zone_reclaim_mode is 1");
+
+    vmstat_in(m->after)->node_reclaims -= 300;
+    expect_quiet(m, "memory_reclaim_stall");
+    vmstat_in(m->after)->node_reclaims += 30;
+    vmstat_in(m->after)->direct_scanned_pages -= 11000;
+    expect_quiet(m, "memory_reclaim_stall");
+}
+
 MACHINE_TEST(kswapd_at_work_is_quiet_until_its_pages_are_read_straight_back)
 {
     vmstat_in(m->after)->kswapd_scanned_pages += 512000;
