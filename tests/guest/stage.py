@@ -5,11 +5,13 @@ import re
 import signal
 from contextlib import contextmanager
 
+from qemu_guest.command import GuestError
+
 NODES = "/sys/devices/system/node"
 CPUS = "/sys/devices/system/cpu"
 
 # Stops the check between its two samples, so that the window holds all of a staging however slowly the
-# guest runs. The loop forks nothing, so it cannot miss the sleep.
+# guest runs. The loop forks nothing, so that it is quick.
 PAUSED_CHECK = """
 {command} &
 until read -r call _ </proc/$!/syscall && [ "$call" = {clock_nanosleep} ]; do [ -e /proc/$! ]; done
@@ -123,12 +125,22 @@ class Stage:
         command = f"taskset -c 0 {self.nodelag} check --json {options}"
         return Report().parse(self.guest.run(command, check=False))
 
+    def _start_paused(self, command, tries_left=3):
+        """On a loaded host the first sample can take the whole duration, and then there is no sleep."""
+        check = self.start(PAUSED_CHECK.format(command=command, clock_nanosleep=X86_64_CLOCK_NANOSLEEP))
+        try:
+            check.wait_for_output("paused")
+        except GuestError:
+            if not (tries_left and check.stdout):
+                raise
+            return self._start_paused(command, tries_left - 1)
+        return check
+
     @contextmanager
     def checking(self, options=""):
         """Run a check whose window spans the block. The report is filled in when the block ends."""
         command = f"{self.nodelag} check --json --duration 2s {options}"
-        check = self.start(PAUSED_CHECK.format(command=command, clock_nanosleep=X86_64_CLOCK_NANOSLEEP))
-        check.wait_for_output("paused")
+        check = self._start_paused(command)
         report = Report()
         yield report
         assert check.running and not check.stdout, "the check ended before the staging did"

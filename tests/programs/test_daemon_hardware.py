@@ -4,6 +4,7 @@ import os
 import socket
 
 from .support.command import unchecked
+from .support.jobs import descriptors
 from .support.machine import GIB, IB_PORT
 
 BLOCKING_COUNTER = f"{IB_PORT}/counters/symbol_error"
@@ -103,15 +104,17 @@ def test_a_root_that_goes_and_returns(start_daemon, machine):
 def test_descriptors_do_not_pile_up(network, start_daemon):
     daemon = start_daemon()
 
-    def descriptors():
+    def count():
         return len(os.listdir(f"/proc/{daemon.process.pid}/fd"))
 
     daemon.wait_for_samples()
-    settled = descriptors()
+    daemon.wait_for(lambda: str(daemon.state_dir) in descriptors(daemon.process.pid).values(),
+                    "the state directory to be watched, which it is once it has been still")
+    settled = count()
     for number in range(2, 7):
         assert daemon.reload(f"listen = 127.0.0.{number}:0\n")
         daemon.wait_for_samples()
-    daemon.wait_for(lambda: descriptors() <= settled, "descriptors to be closed")
+    daemon.wait_for(lambda: count() <= settled, "descriptors to be closed")
 
 
 def block_a_counter(machine):
