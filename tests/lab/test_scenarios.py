@@ -23,20 +23,6 @@ def lab(nodelag_release):
         yield opened
 
 
-def stolen_seconds():
-    return int(Path("/proc/stat").read_text().split()[8]) / 100
-
-
-def undisturbed_run(lab, scenario):
-    """A hypervisor that takes this machine's CPUs is a real fault, but not the one that was staged."""
-    for _ in range(3):
-        before = stolen_seconds()
-        run = lab.run(scenario, seed=None)
-        if scenario.place is not Place.HOST or stolen_seconds() - before < 0.4:
-            break
-    return run
-
-
 @pytest.mark.parametrize("scenario", BY_PLACE, ids=lambda scenario: scenario.name)
 def test_report_is_right(lab, scenario):
     reason = unavailable_reason(scenario)
@@ -44,7 +30,7 @@ def test_report_is_right(lab, scenario):
     counts_output_drops = "OutTransmits" in Path("/proc/net/snmp").read_text()
     require(counts_output_drops or scenario.name != "container-stalls-output",
             "before Linux 6.7, packets dropped on output are not counted")
-    run = undisturbed_run(lab, scenario)
+    run = lab.run(scenario, seed=None)
     details = json.dumps({"staged": run.choices, "counters": run.counters, "report": run.report}, indent=1)
 
     assert (run.measurement.remote_share >= FAULTY_REMOTE_SHARE) == (scenario.name in SPILLING), run

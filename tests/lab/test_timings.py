@@ -8,13 +8,12 @@ import shlex
 import pytest
 
 from fault_lab.launch import HPCC_INPUT
+from fault_lab.runner import stolen_seconds
 from mpi_programs import Builder, counts, launcher
 from programs.support.command import Command, execute
 from programs.support.jobs import cpus, finding, session, shell_named, spinner, wrapper
 from programs.support.network import private_network
 from programs.support.waiting import background
-
-from .test_scenarios import stolen_seconds
 
 WORK = 100_000  # steps, which take a few tenths of a millisecond
 

@@ -26,6 +26,7 @@ from .workloads import LIMIT_SECONDS, Workload
 SOURCE = Path(__file__).with_name("app.c")
 # Only a hang should reach this.
 TIMEOUT_SECONDS = 180
+SPOILING_STEAL_SECONDS, TRIES = 0.4, 3
 
 Report = dict[str, Any]
 
@@ -67,6 +68,10 @@ def unavailable_reason(scenario: Scenario) -> str | None:
     return None if os.geteuid() == 0 else "the lab needs root to make namespaces and cgroups on the host"
 
 
+def stolen_seconds() -> float:
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")
+
+
 def _follow(stage: Stage, job: Process) -> float:
     """Begins the faults when the job gets to their onset. Returns how long it ran."""
     began = time.monotonic()
@@ -104,6 +109,7 @@ class Lab:
         self._nodelag = nodelag.resolve()
         self._open: tuple[Place, Machine] | None = None
         self._machine_stack = ExitStack()
+        self.repeats = 0
 
     def __enter__(self) -> "Lab":
         self._programs = Path(tempfile.mkdtemp()).resolve()
@@ -165,10 +171,21 @@ class Lab:
             interruption.check()
             raise LabError(str(error)) from error
 
+    def _undisturbed(self, scenario: Scenario, stagings: Sequence[Staging], seed: int | None,
+                     watched: bool) -> Run:
+        """A hypervisor that takes this machine's CPUs is a real fault, but not the one that was staged."""
+        for _ in range(TRIES - 1):
+            before = stolen_seconds()
+            run = self._attempt(scenario, stagings, seed, watched)
+            if scenario.place is not Place.HOST or stolen_seconds() - before < SPOILING_STEAL_SECONDS:
+                return run
+            self.repeats += 1
+        return self._attempt(scenario, stagings, seed, watched)
+
     def run(self, scenario: Scenario, seed: int | None) -> Run:
         """With no seed, the fault is at its strongest."""
-        return self._attempt(scenario, scenario.stagings, seed, watched=True)
+        return self._undisturbed(scenario, scenario.stagings, seed, watched=True)
 
     def baseline(self, scenario: Scenario) -> Measurement:
         """The same workload in the same place, with neither the scenario's stagings nor nodelag."""
-        return self._attempt(scenario, (), None, watched=False).measurement
+        return self._undisturbed(scenario, (), None, watched=False).measurement
