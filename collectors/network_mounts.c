@@ -4,6 +4,7 @@
 #include <nodelag/mounts.h>
 #include <nodelag/text.h>
 #include <nodelag/units.h>
+#include <nodelag/window.h>
 #include <string.h>
 
 #define RETRY_NS (30 * NS_PER_SECOND) /* on a node that had no such mount */
@@ -11,7 +12,7 @@
 struct state {
     int64_t due_ns;
     struct buffer relevant;
-    struct sample quietest; /* each mount when the fewest of its requests were unanswered */
+    struct sample earlier; /* for each mount, the fewest requests ever unanswered, and the last `received` */
 };
 
 /* "device SOURCE mounted on POINT with fstype TYPE". Returns NULL for a mount that is not on the network. */
@@ -139,11 +140,14 @@ static void read_imports(struct collection *collection)
 static void count_outstanding(struct state *state, struct sample *sample)
 {
     FOR_EACH_EDITED(struct network_mount, mount, sample, TABLE_NETWORK_MOUNTS) {
-        struct network_mount *quietest = sample_add(&state->quietest, TABLE_NETWORK_MOUNTS, 0, mount->name);
-        double unanswered = mount->sent - mount->received;
-        if (!(quietest->outstanding <= unanswered))
-            quietest->outstanding = unanswered;
-        mount->outstanding = unanswered - quietest->outstanding;
+        struct network_mount *earlier = sample_add(&state->earlier, TABLE_NETWORK_MOUNTS, 0, mount->name);
+        /* A request that had to be sent twice has only one reply. */
+        double unanswered = mount->sent - mount->received - value_or(mount->retransmits, 0);
+        if (!(earlier->outstanding <= unanswered))
+            earlier->outstanding = unanswered;
+        mount->outstanding = unanswered - earlier->outstanding;
+        mount->lately_received = RISE(earlier, mount, received);
+        earlier->received = mount->received;
     }
 }
 
@@ -153,7 +157,7 @@ static int collect(struct collection *collection)
     struct sample *sample = collection->sample;
     bool has_job = sample->tables[TABLE_RUNNING_JOBS].count > 0;
     if (!has_job && !collection->thorough)
-        sample_clear_table(&state->quietest, TABLE_NETWORK_MOUNTS);
+        sample_clear_table(&state->earlier, TABLE_NETWORK_MOUNTS);
     if (!collection->thorough && (!has_job || sample->uptime_ns < state->due_ns))
         return 0;
 
@@ -172,7 +176,7 @@ static void release(void *memory)
 {
     struct state *state = memory;
     buffer_free(&state->relevant);
-    sample_free(&state->quietest);
+    sample_free(&state->earlier);
 }
 
 const struct collector collector_network_mounts = {

@@ -27,6 +27,17 @@ struct trouble {
     double replies, retransmits, round_trip_seconds, unanswered;
 };
 
+/*
+ * Only finished requests are counted, so a dead server shows as requests that are out while none comes back.
+ * It may have answered earlier in the window, and be back before the next has seen enough.
+ */
+static bool is_silent(const struct network_mount *before, const struct network_mount *after)
+{
+    if (RISE(before, after, received) == 0)
+        return RISE(before, after, sent) > 0 || after->outstanding > 0;
+    return after->lately_received == 0 && after->outstanding > 0;
+}
+
 static struct trouble trouble_of(const struct inquiry *inquiry, const struct network_mount *after,
                                  const struct activity *activity, double blocked_seconds)
 {
@@ -36,12 +47,8 @@ static struct trouble trouble_of(const struct inquiry *inquiry, const struct net
     trouble.round_trip_seconds = value_ratio(waited_seconds, trouble.replies);
     trouble.unanswered = after->sent - after->received;
 
-    /* Only finished requests are counted, so a dead server shows as a thread that never runs. A busy one has
-     * requests out too, but some come back. */
-    bool is_awaited =
-        ((RISE(before, after, sent) > 0 || after->outstanding > 0) && RISE(before, after, received) == 0) ||
-        (activity->member->details->waits_for_nfs == 1 &&
-         details_use_mount(activity->member->details, after->name));
+    bool is_awaited = is_silent(before, after) || (activity->member->details->waits_for_nfs == 1 &&
+                                                   details_use_mount(activity->member->details, after->name));
     if (after->failing_imports > 0)
         trouble.kind = TROUBLE_IMPORT;
     else if (trouble.retransmits >= (activity->member->details->waits_for_nfs == 1 ? 1 : TELLING_RETRANSMITS))

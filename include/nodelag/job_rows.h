@@ -99,7 +99,8 @@ struct network_mount {
     char lustre_name[WORD_SIZE], lustre_state[WORD_SIZE]; /* the state of an import that is not well */
     double sent, received; /* on its transports, which mounts of one server share */
     double replies, retransmits, round_trip_ms;
-    double outstanding; /* requests out now, beyond those that were lost for good before sampling began */
+    double outstanding;     /* requests out now, beyond those that were lost for good before sampling began */
+    double lately_received; /* since the previous sample */
     double failing_imports;
 };
 

@@ -315,3 +315,19 @@ MACHINE_TEST(a_request_from_an_earlier_window_that_is_still_out_shows_a_silent_s
     mount_in(m->after, NFS_MOUNT)->outstanding = 1;
     assert_contains(expect_harm(m, "filesystem_stall", "")->summary, "did not answer");
 }
+
+MACHINE_TEST(a_server_that_falls_silent_within_a_window_is_named)
+{
+    block_rank(m, RANK_0, 0, 6);
+    answer_requests(m, NFS_MOUNT, 100, 1);
+    struct network_mount *mount = mount_in(m->after, NFS_MOUNT);
+    mount->outstanding = 1;
+    mount->lately_received = 0;
+    assert_contains(expect_harm(m, "filesystem_stall", "")->summary, "did not answer");
+
+    /* A busy server has requests out too, and an idle one gives no replies. */
+    mount->lately_received = 20;
+    expect_quiet(m, "filesystem_stall");
+    mount->outstanding = mount->lately_received = 0;
+    expect_quiet(m, "filesystem_stall");
+}
