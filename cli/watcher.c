@@ -12,9 +12,6 @@
 
 /* A window of counts grows for this long before the next begins. */
 #define LONGER_WINDOW_NS (4 * NS_PER_SECOND)
-/* With very many threads, ticks are spaced out so that they take no more than this part of a CPU. */
-#define REST_FACTOR 20
-#define LONGEST_INTERVAL_NS (5 * NS_PER_SECOND)
 #define MOST_MARKS_IN_A_TICK 100000
 /* A rank that lost the election starts at once, and may be ahead of the watcher. */
 #define HEAD_START_NS (60 * NS_PER_SECOND)
@@ -53,6 +50,7 @@ static void begin(struct watcher *watcher)
     watcher->watch.job.nodes = watcher->is_elected ? watcher->election.launch.nodes : scheduler_job_nodes();
     watcher->watch.job.uid = getuid();
     watcher->watch.owner_is_fixed = true;
+    watcher->cadence.times_mpi = watcher->arguments->mpi;
     take_baseline(watcher);
     watcher->course = watcher->arguments->html ? course_new() : NULL;
     note_course(watcher);
@@ -95,23 +93,15 @@ static void tick(struct watcher *watcher)
         take_baseline(watcher);
 }
 
-/* Often at first, since what a thread did after its last sample is lost when it ends, and a job may be short.
- */
+static int64_t age_ns(const struct watcher *watcher)
+{
+    return clock_ns(CLOCK_BOOTTIME) - watcher->watch.began_ns;
+}
+
 static int64_t next_tick_ns(const struct watcher *watcher)
 {
-    int64_t tick_cost_ns = watcher->cost_ns;
-    int64_t now_ns = clock_ns(CLOCK_BOOTTIME), age_ns = now_ns - watcher->watch.began_ns;
-    int64_t rest_ns =
-        tick_cost_ns < LONGEST_INTERVAL_NS / REST_FACTOR ? tick_cost_ns * REST_FACTOR : LONGEST_INTERVAL_NS;
-    /* A slowdown is measured only on ticks that lie wholly inside its finding, and a short one needs some. */
-    if (age_ns < (watcher->arguments->mpi ? 30 : 4) * NS_PER_SECOND) {
-        int64_t interval_ns = age_ns < NS_PER_SECOND / 2 ? 250 * NS_PER_MS : 500 * NS_PER_MS;
-        return now_ns + (rest_ns > interval_ns ? rest_ns : interval_ns);
-    }
-    /* From then on by the wall clock, so that all of a job's nodes pause together. */
-    int64_t interval_ns = age_ns < 30 * NS_PER_SECOND ? NS_PER_SECOND : 2 * NS_PER_SECOND;
-    int64_t earliest_ns = rest_ns > interval_ns / 2 ? rest_ns : interval_ns / 2;
-    return now_ns + earliest_ns + interval_ns - (clock_ns(CLOCK_REALTIME) + earliest_ns) % interval_ns;
+    return clock_ns(CLOCK_BOOTTIME) +
+           cadence_wait_ns(&watcher->cadence, age_ns(watcher), clock_ns(CLOCK_REALTIME));
 }
 
 /* The kernel counts drops of all caches, but not the cleaner's gentler tools. */
@@ -161,18 +151,15 @@ static void tick_and_count_cost(struct watcher *watcher)
 {
     int64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     tick(watcher);
-    /* One costly tick, as when the ranks are first looked into, says nothing of the next. */
-    int64_t spent_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns;
-    watcher->cost_ns = spent_ns < watcher->last_cost_ns ? spent_ns : watcher->last_cost_ns;
-    watcher->last_cost_ns = spent_ns;
+    cadence_note_tick(&watcher->cadence, age_ns(watcher), clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns,
+                      &watcher->scratch.workloads.tick);
 }
 
 static bool awaits_ranks(struct watcher *watcher)
 {
     call_roll(watcher);
     return election_others_run(&watcher->election) ||
-           (election_lacks_ranks(&watcher->election) &&
-            clock_ns(CLOCK_BOOTTIME) - watcher->watch.began_ns < LATEST_ENROLMENT_NS);
+           (election_lacks_ranks(&watcher->election) && age_ns(watcher) < LATEST_ENROLMENT_NS);
 }
 
 /* The supervisor ends this in time. */

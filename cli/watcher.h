@@ -4,6 +4,7 @@
 #include "command.h"
 #include "election.h"
 #include "supervisor.h"
+#include <nodelag/cadence.h>
 #include <nodelag/job_watch.h>
 #include <nodelag/mpi_watch.h>
 #include <nodelag/pages.h>
@@ -23,9 +24,9 @@ struct watcher {
     struct job_scratch scratch;
     struct job_watch watch;
     struct mpi_watch mpi;
-    struct course *course;         /* NULL without --html */
-    int64_t cost_ns, last_cost_ns; /* of a tick */
-    bool was_outlived;             /* other ranks ran on after it stopped watching */
+    struct course *course; /* NULL without --html */
+    struct cadence cadence;
+    bool was_outlived; /* other ranks ran on after it stopped watching */
 };
 
 /* A watcher_main, whose context is a watcher with its first six members set. */
