@@ -19,11 +19,11 @@ def finding(name, severity="harm", **private):
     return {"id": name, "severity": severity, "summary": f"about {name}", "private": private}
 
 
-def outcome(name, measurement, *findings, culprit="", baselines=(HEALTHY,)):
+def outcome(name, measurement, *findings, culprit="", baselines=(HEALTHY,), repeats=0):
     severities = {entry["severity"] for entry in findings}
     verdict = "slowed" if "harm" in severities else "at_risk" if severities else "clean"
     report = {"verdict": verdict, "findings": list(findings), "unchecked": []}
-    return judge(BY_NAME[name], 1, Run(measurement, report, culprit, {}, {}, ""), baselines)
+    return judge(BY_NAME[name], 1, Run(measurement, report, culprit, {}, {}, "", repeats), baselines)
 
 
 @pytest.mark.parametrize("name, measurement, findings, grade", [
@@ -63,14 +63,14 @@ def test_scoreboard_counts_only_what_counts_and_explains_what_was_wrong():
         outcome("quota", SLOW),
         outcome("quota", SLOW),
         outcome("quota", HEALTHY, finding(QUOTA)),
-        outcome("nice-hog", HEALTHY),
+        outcome("nice-hog", HEALTHY, repeats=2),
         outcome("nice-hog", HEALTHY, finding(LOSS)),
         Outcome(BY_NAME["hog"], 1, Grade.BROKEN, "the job hung"),
     ]
     assert totals(outcomes) == {
         "right_cause_first": Share(1, 4), "others_called_slowed": Share(1, 2), "precision": Share(2, 3),
         "recall": Share(2, 4), "with_unstaged_harm": Share(1, 4), "did_no_harm": Share(1, 8),
-        "broken": Share(1, 8),
+        "made_again": Share(1, 8), "broken": Share(1, 8),
     }
     for explanation in (f"about {STRAY}", f"about {LOSS}", "the job hung"):
         assert explanation in scoreboard.text(outcomes)

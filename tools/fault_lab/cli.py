@@ -102,8 +102,6 @@ def _evaluate(nodelag: Path, plan: Plan, baseline_count: int, output: Path) -> i
                 if run := outcome.run:
                     (output / f"{outcome.name}.json").write_text(json.dumps(run.report, indent=1) + "\n")
                 (output / f"{outcome.name}.log").write_text(run.log if run else outcome.remark)
-            if lab.repeats:
-                print(f"Runs made again because the hypervisor took CPU time: {lab.repeats}")
     except KeyboardInterrupt:
         print(f"Interrupted after {len(outcomes)} of {len(plan)} runs.", file=sys.stderr)
         status = 130

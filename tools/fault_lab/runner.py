@@ -9,7 +9,7 @@ import tempfile
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,8 @@ class Run:
     choices: dict[str, object]
     counters: dict[str, str]
     log: str
+    repeats: int = 0
+    """How often it had to be made again."""
 
 
 def unavailable_reason(scenario: Scenario) -> str | None:
@@ -109,7 +111,6 @@ class Lab:
         self._nodelag = nodelag.resolve()
         self._open: tuple[Place, Machine] | None = None
         self._machine_stack = ExitStack()
-        self.repeats = 0
 
     def __enter__(self) -> "Lab":
         self._programs = Path(tempfile.mkdtemp()).resolve()
@@ -174,13 +175,12 @@ class Lab:
     def _undisturbed(self, scenario: Scenario, stagings: Sequence[Staging], seed: int | None,
                      watched: bool) -> Run:
         """A hypervisor that takes this machine's CPUs is a real fault, but not the one that was staged."""
-        for _ in range(TRIES - 1):
+        for repeats in range(TRIES):
             before = stolen_seconds()
-            run = self._attempt(scenario, stagings, seed, watched)
+            run = replace(self._attempt(scenario, stagings, seed, watched), repeats=repeats)
             if scenario.place is not Place.HOST or stolen_seconds() - before < SPOILING_STEAL_SECONDS:
-                return run
-            self.repeats += 1
-        return self._attempt(scenario, stagings, seed, watched)
+                break
+        return run
 
     def run(self, scenario: Scenario, seed: int | None) -> Run:
         """With no seed, the fault is at its strongest."""

@@ -16,6 +16,7 @@ TOTAL_TITLES = {
     "recall": "Recall: faulty runs that were called slowed",
     "with_unstaged_harm": "Faulty runs that also named a harm that was not staged",
     "did_no_harm": "Runs whose staged fault did no harm, and count neither way",
+    "made_again": "Runs that were made again because of steal",
     "broken": "Runs that could not be staged or measured",
 }
 ROW = "{:<37} {:<37} {:>17}  {:<8} {:<23} {}"
@@ -106,7 +107,7 @@ def _record(outcome: Outcome) -> dict[str, object]:
     if outcome.grade is not Grade.BROKEN and (run := outcome.run):
         record.update(slowdown=outcome.slowdown, verdict=outcome.verdict, first_finding=outcome.first_finding,
                       choices=run.choices, counters=run.counters, measurement=asdict(run.measurement),
-                      baselines=[asdict(baseline) for baseline in outcome.baselines])
+                      baselines=[asdict(baseline) for baseline in outcome.baselines], repeats=run.repeats)
     return record
 
 

@@ -105,5 +105,6 @@ def totals(outcomes: Sequence[Outcome]) -> dict[str, Share]:
         "recall": Share(caught, len(faulty)),
         "with_unstaged_harm": Share(sum(bool(outcome.unstaged_harms) for outcome in faulty), len(faulty)),
         "did_no_harm": Share(grades[Grade.NO_HARM], len(outcomes)),
+        "made_again": Share(sum(bool(each.run and each.run.repeats) for each in outcomes), len(outcomes)),
         "broken": Share(grades[Grade.BROKEN], len(outcomes)),
     }
