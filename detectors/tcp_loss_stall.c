@@ -24,16 +24,21 @@ struct loss {
     double probes, recoveries, retransmitted;
 };
 
-/* Packets that this node's own firewall dropped on their way out, if they are more than the counters' skew.
- */
+/* Packets that this node's own firewall dropped on their way out. */
 static double dropped_on_output(const struct tcp *before, const struct tcp *after)
 {
-    double requests = RISE(before, after, ip_out_requests);
-    double dropped = requests - RISE(before, after, ip_out_transmits) - RISE(before, after, syn_retransmits);
-    return dropped >= TELLING_DROP_SHARE * requests ? dropped : 0;
+    return RISE(before, after, ip_out_requests) - RISE(before, after, ip_out_transmits) -
+           RISE(before, after, syn_retransmits);
 }
 
-static struct loss loss_between(const struct tcp *before, const struct tcp *after)
+/* Fewer may be the counters' skew, or what a firewall is there for. */
+static double telling_drops(const struct tcp *before, const struct tcp *after)
+{
+    double dropped = dropped_on_output(before, after);
+    return dropped >= TELLING_DROP_SHARE * RISE(before, after, ip_out_requests) ? dropped : 0;
+}
+
+static struct loss loss_given_drops(const struct tcp *before, const struct tcp *after, double drops)
 {
     struct loss loss = {
         .probes = RISE(before, after, loss_probes),
@@ -49,12 +54,26 @@ static struct loss loss_between(const struct tcp *before, const struct tcp *afte
      * with a DSACK was needless: healthy jobs have dozens a second. But when a reply is dropped on its way
      * out, it is the peer's needless probe that wakes the sender, so each such drop makes one count.
      */
-    double needless = value_max(RISE(before, after, dsacks_received) - dropped_on_output(before, after), 0);
+    double needless = value_max(RISE(before, after, dsacks_received) - drops, 0);
     double needed_probes = value_min(loss.probes, loss.retransmitted) - needless -
                            RISE(before, after, fast_retransmits) - RISE(before, after, timeouts);
     loss.probe_stalls = value_max(RISE(before, after, loss_probe_recoveries), value_or(needed_probes, 0));
     loss.stalls = value_add_known(loss.probe_stalls, loss.timeouts);
     return loss;
+}
+
+static struct loss loss_between(const struct tcp *before, const struct tcp *after)
+{
+    return loss_given_drops(before, after, telling_drops(before, after));
+}
+
+/* Stalls choke the traffic, so a window's healthy start can hide drops that its latest tick shows plainly. */
+static struct loss loss_in_window(const struct tcp *before, const struct tcp *previous,
+                                  const struct tcp *after)
+{
+    if (telling_drops(previous, after) > 0 && loss_between(previous, after).probe_stalls > 0)
+        return loss_given_drops(before, after, value_max(dropped_on_output(before, after), 0));
+    return loss_between(before, after);
 }
 
 /* When the work goes over RDMA, what is left on TCP is management traffic. */
@@ -109,7 +128,7 @@ static bool find_host_loss(struct inquiry *inquiry, struct loss *loss)
         return false;
     const struct tcp *before = sample_only(inquiry->before, TABLE_TCP),
                      *after = sample_only(inquiry->after, TABLE_TCP);
-    *loss = loss_between(before, after);
+    *loss = loss_in_window(before, sample_only(inquiry->previous, TABLE_TCP), after);
     inquiry_wants_value(inquiry, loss->probe_stalls + loss->timeouts, LOSS_COUNTER);
     return inquiry_needs_value(inquiry, loss->stalls, LOSS_COUNTER) &&
            !rdma_carries_the_work(inquiry, before, after);
@@ -131,10 +150,10 @@ static bool is_in(const struct workload *job, int network)
     return false;
 }
 
-static struct loss loss_in_namespace(const struct sample *earlier, const struct network *after)
+static const struct tcp *tcp_back_in(const struct sample *earlier, const struct network *network)
 {
-    const struct network *before = sample_find(earlier, TABLE_NETWORKS, after->id, NULL);
-    return loss_between(before ? &before->latest : &after->first, &after->latest);
+    const struct network *then = sample_find(earlier, TABLE_NETWORKS, network->id, NULL);
+    return then ? &then->latest : &network->first;
 }
 
 double tcp_loss_timers(const struct window *window, const struct workload *job)
@@ -144,7 +163,8 @@ double tcp_loss_timers(const struct window *window, const struct workload *job)
     double timers = is_in(job, 0) ? value_or(loss_between(before, after).stalls, 0) : 0;
     FOR_EACH_ROW(struct network, network, &window->after, TABLE_NETWORKS)
         if (is_in(job, network->id))
-            timers += value_or(loss_in_namespace(&window->before, network).stalls, 0);
+            timers +=
+                value_or(loss_between(tcp_back_in(&window->before, network), &network->latest).stalls, 0);
     return timers;
 }
 
@@ -152,7 +172,8 @@ static struct loss loss_in_own_namespaces(struct inquiry *inquiry)
 {
     struct loss total = {0};
     FOR_EACH_ROW(struct network, after, inquiry->after, TABLE_NETWORKS) {
-        struct loss loss = loss_in_namespace(inquiry->before, after);
+        struct loss loss = loss_in_window(tcp_back_in(inquiry->before, after),
+                                          tcp_back_in(inquiry->previous, after), &after->latest);
         if (!is_in(inquiry->job, after->id) || !inquiry_needs_value(inquiry, loss.stalls, LOSS_COUNTER))
             continue;
         total.stalls += loss.stalls;

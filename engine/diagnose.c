@@ -42,6 +42,7 @@ static bool open_inquiry(struct inquiry *inquiry, const struct detector *detecto
         .window = window,
         .before = &window->before,
         .after = &window->after,
+        .previous = &windows->tick->before,
         .thresholds = thresholds,
         .report = report,
         .coverage = report_add_coverage(report, &(struct coverage){.detector = detector}),

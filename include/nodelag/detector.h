@@ -12,7 +12,8 @@ struct inquiry {
     const struct detector *detector;
     const struct window *window;
     const struct sample *before, *after; /* the window's */
-    const struct workload *job;          /* set for detect_job() */
+    const struct sample *previous; /* before the latest: `before`, unless the window has several ticks */
+    const struct workload *job;    /* set for detect_job() */
     const struct setting_value *thresholds;
     struct report *report;
     struct coverage *coverage;

@@ -67,7 +67,9 @@ static void check_report(const struct machine *m, const struct report *report)
 
 void machine_diagnose(struct machine *m)
 {
-    diagnose(&m->window, &m->config, &m->node);
+    const struct window tick = {m->previous, *m->after};
+    const struct windows windows = {m->previous.uptime_ns ? &tick : &m->window, &m->window};
+    diagnose_node(&windows, &m->config, &m->node);
     report_copy(&m->report, &m->node);
     check_report(m, &m->report);
     if (!m->job)
@@ -75,7 +77,6 @@ void machine_diagnose(struct machine *m)
 
     char id[JOB_ID_SIZE];
     text_format(id, sizeof id, "%d", m->job);
-    const struct windows windows = {&m->window, &m->window};
     struct workloads job = {0};
     workloads_gather(&job, &windows, workload_in_job, id);
     diagnose_job(&windows, &job, &m->config, &m->node, &m->report);

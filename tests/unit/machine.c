@@ -128,6 +128,7 @@ static void build_sample(struct sample *sample, struct shape shape, int64_t upti
 void machine_reset(struct machine *m, struct shape shape)
 {
     m->job = 0;
+    m->previous.uptime_ns = 0;
     m->cpus = shape.cpus = shape.cpus ? shape.cpus : 4;
     m->seconds = shape.seconds > 0 ? shape.seconds : 2;
     shape.node_bytes = shape.node_bytes > 0 ? shape.node_bytes : 512 * MIB;
@@ -150,11 +151,19 @@ int machine_teardown(void **state)
 {
     struct machine *m = *state;
     window_free(&m->window);
+    sample_free(&m->previous);
     config_free(&m->config);
     report_free(&m->report);
     report_free(&m->node);
     free(m);
     return 0;
+}
+
+void machine_begin_tick(struct machine *m)
+{
+    for (enum table_id table = 0; table < TABLE_COUNT; table++)
+        sample_copy_table(&m->previous, m->after, table);
+    m->previous.uptime_ns = m->after->uptime_ns;
 }
 
 void machine_configure(struct machine *m, const char *id, const char *key, const char *value)

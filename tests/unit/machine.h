@@ -17,6 +17,7 @@
 struct machine {
     struct window window;
     struct sample *before, *after; /* the window's */
+    struct sample previous;        /* see machine_begin_tick() */
     int cpus;
     double seconds;
     struct config config;
@@ -37,6 +38,8 @@ int machine_teardown(void **state);
 
 /* Starts again from health. The configuration stays. */
 void machine_reset(struct machine *m, struct shape shape);
+/* What is staged after this falls in the latest of several ticks, for a detector that asks. */
+void machine_begin_tick(struct machine *m);
 void machine_configure(struct machine *m, const char *id, const char *key, const char *value);
 
 /* How a CPU spent the window. It idled for the rest. */

@@ -34,6 +34,48 @@ MACHINE_TEST(loss_in_a_jobs_own_namespace_is_that_jobs_alone)
     expect_quiet(m, "tcp_loss_stall");
 }
 
+static void send_and_probe(struct tcp *tcp, double packets, double dropped, double needless_probes)
+{
+    tcp->ip_out_requests += packets;
+    tcp->ip_out_transmits += packets - dropped;
+    tcp->loss_probes += needless_probes;
+    tcp->retransmitted_segments += needless_probes;
+    tcp->dsacks_received += needless_probes;
+}
+
+/* After a ping-pong that took 2.5 times as long, with 0.08% loss in the output chain from a third of the way.
+ */
+MACHINE_TEST(drops_on_output_are_not_hidden_by_the_traffic_from_before_they_began)
+{
+    static const struct {
+        double packets, dropped, probes, stalls;
+    } latest_ticks[] = {
+        {3000, 3, 2, 12},
+        {30000, 3, 2, 0}, /* the firewall's usual trickle, while the job runs at full speed */
+        {100, 1, 0, 0},   /* the same, while the job computes */
+    };
+    for (size_t i = 0; i < 2 * ARRAY_LENGTH(latest_ticks); i++) {
+        machine_reset(m, (struct shape){.seconds = 4});
+        IN_BOTH(sample, m)
+            tcp_in(sample)->ip_out_requests = tcp_in(sample)->ip_out_transmits = 0;
+        struct tcp *tcp = tcp_in(m->after);
+        if (i % 2) {
+            job_start(m);
+            job_enter_namespace(m, NAMESPACE);
+            tcp = &network_in(m->after, NAMESPACE)->latest;
+        }
+        send_and_probe(tcp, 70000, 15, 10);
+        machine_begin_tick(m);
+        send_and_probe(tcp, latest_ticks[i / 2].packets, latest_ticks[i / 2].dropped,
+                       latest_ticks[i / 2].probes);
+        if (latest_ticks[i / 2].stalls > 0)
+            assert_value(evidence_of(expect_harm(m, "tcp_loss_stall", ""), "stalls"),
+                         latest_ticks[i / 2].stalls);
+        else
+            expect_quiet(m, "tcp_loss_stall");
+    }
+}
+
 MACHINE_TEST(a_namespace_that_is_new_counts_from_its_first_reading)
 {
     job_start(m);
