@@ -1,5 +1,6 @@
-nodelag_query = executable('nodelag-query',
-  files('job_search.c', 'main.c', 'node_report.c', 'promql.c', 'server.c', 'survey.c'),
-  dependencies: [cli_fail, detectors, exporters, libm, libcurl],
+query_parts = files('job_search.c', 'node_report.c', 'promql.c', 'server.c', 'survey.c')
+query_uses = [cli_fail, detectors, exporters, libm, libcurl]
+nodelag_query = executable('nodelag-query', 'main.c', query_parts,
+  dependencies: query_uses,
   install: true,
   install_dir: get_option('libexecdir') / 'nodelag')

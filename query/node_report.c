@@ -111,6 +111,7 @@ void node_reports_print(FILE *out, const struct survey *survey, const char *job)
         strip_port(node->instance, host);
         bool is_shared = names_find(&shared, host, &(size_t){0});
         CLEANUP(json_release) json_object *report = report_of(node, is_shared ? node->instance : host, job);
-        fprintf(out, "%s\n", json_text(report));
+        CLEANUP(json_release) json_object *printable = json_sanitized(report);
+        fprintf(out, "%s\n", json_text(printable));
     }
 }

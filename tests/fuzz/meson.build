@@ -19,9 +19,12 @@ foreach subject, extra : {
   'history': {'files': files('../../cli/timeline_events.c')},
   'kernel': {},
   'mpi': {'files': files('../../cli/meeting.c')},
+  'prometheus': {
+    'files': query_parts, 'uses': query_uses,
+    'link_args': '-Wl,--wrap=curl_easy_getinfo,--wrap=curl_easy_perform,--wrap=curl_easy_setopt'},
   'reports': {},
 }
   executable('fuzz_' + subject, 'fuzz_' + subject + '.c', extra.get('files', []),
-    link_whole: fuzz_support, link_args: fuzz_link_args,
+    link_whole: fuzz_support, link_args: [fuzz_link_args, extra.get('link_args', [])],
     dependencies: [fuzz_uses, extra.get('uses', [])], build_by_default: false)
 endforeach
