@@ -1,6 +1,7 @@
 """At each limit that a user can meet, and one past it. Other limits are tested with their subjects."""
 
 import json
+import select
 import socket
 import time
 
@@ -9,8 +10,9 @@ import pytest
 from .support.command import Command, unchecked
 from .support.comparing import compare, stream
 from .support.daemon import ask, connect
-from .support.jobs import require_root
+from .support.jobs import require_root, run_report
 from .support.limits import limit
+from .support.machine import NumaNode
 from .support.site import OWNER
 from .support.waiting import PATIENCE_SECONDS
 
@@ -46,6 +48,13 @@ def test_a_jobs_id(daemon):
     assert "id has at most" in ask(daemon, "start", job=longest + "j", uid=OWNER)["error"]
 
 
+@pytest.mark.parametrize("ending, kept", [("ab", "ab"), ("abc", "ab"), ("\x1b", "")],
+                         ids=["fits", "longer", "longer once escaped"])
+def test_a_jobs_id_from_its_scheduler(cli, ending, kept):
+    start = "j" * (limit("NAME_SIZE") - 3)
+    assert run_report(cli, ["true"], env={"SLURM_JOB_ID": start + ending})["job"]["id"] == start + kept
+
+
 def test_a_control_request(daemon):
     for extra in (0, 1):
         with connect(daemon) as client:
@@ -63,10 +72,17 @@ def test_clients_of_the_control_socket(daemon, crowd, extra):
 
 
 def test_silence_on_an_http_connection(daemon, clock):
+    """Real time passes too, so on a slow machine the connection may rightly be closed at the first look."""
+    def is_closed_after(seconds):
+        clock.let_pass(daemon, seconds)
+        daemon.get("/healthz")  # so the server has seen to its connections
+        return bool(select.select([client], [], [], 0)[0])
+
+    began = time.monotonic()
     with socket.create_connection(daemon.address, PATIENCE_SECONDS) as client:
         daemon.get("/healthz")  # so the first has been accepted
-        clock.let_pass(daemon, 3600)
-        assert client.recv(1) == b""
+        assert not is_closed_after(limit("HTTP_IDLE_SECONDS") - 2) or time.monotonic() - began > 1
+        assert is_closed_after(4) and client.recv(1) == b""
 
 
 def test_marks_that_wait_for_their_job(daemon, clock):
@@ -147,6 +163,13 @@ def test_a_cpus_number(cli, machine):
     machine.cpus += [last, last + 1]
     text = cli.text("metrics", "--root", machine.save())
     assert f'cpu="{last}"' in text and f'cpu="{last + 1}"' not in text
+
+
+def test_a_numa_nodes_number(cli, machine):
+    last = limit("IDSET_LIMIT") - 1
+    machine.nodes |= {last: NumaNode(), last + 1: NumaNode()}
+    text = cli.text("metrics", "--root", machine.save())
+    assert f'node="{last}"' in text and f'node="{last + 1}"' not in text
 
 
 def report_with(host, finding_ids):

@@ -37,6 +37,16 @@ def test_reports(release):
     assert "there are more than" in release.refusal("compare", "-", input=LINE * (most + 1))
 
 
+@pytest.mark.parametrize("extra", [0, 1])
+def test_the_size_of_one_report(release, extra):
+    """All since the end of the previous report counts, and chatter is far quicker to read than JSON."""
+    lines, rest = divmod(limit("report_stream:LARGEST_REPORT_BYTES") + extra - len(LINE), 4096)
+    large = "\n".rjust(4096, "x") * lines + " " * rest + LINE
+    result = compare_lines(release, stream([report_of("n0")]) + large + stream([report_of("n2")]))
+    assert result["hosts"] == (1 if extra else 3)
+    assert any("so the rest was not read" in complaint for complaint in result["skipped"]) == bool(extra)
+
+
 def test_the_length_of_a_prefix(cli):
     longest = "p" * limit("LONGEST_PREFIX")
     result = compare_lines(cli, f"{longest}: {LINE}{longest}p: {LINE}")
@@ -104,6 +114,16 @@ def test_runs_with_reports(release, tmp_path):
     assert release.json("correlate", "-", path, input=table)["reported_runs"] == most
     path.write_text(stream(reports))
     assert "the reports pass the limit" in release.refusal("correlate", "-", path, input=table)
+
+
+def test_findings_and_quantities_together(cli, tmp_path):
+    most, path = limit("OBSERVATIONS_MAX_CANDIDATES"), tmp_path / "reports.json"
+    table = HEADINGS + "1,5,n1\n2,5,n1\n"
+    first = report_of("n1", job={"id": "1"}, quantities={f"q{number}": 1 for number in range(most - 1)})
+    path.write_text(stream([first, report_of("n1", "a", job={"id": "2"})]))
+    assert cli.json("correlate", "-", path, input=table)["reported_runs"] == 2
+    path.write_text(stream([first, report_of("n1", "a", "b", job={"id": "2"})]))
+    assert f"{most} findings and quantities" in cli.refusal("correlate", "-", path, input=table)
 
 
 def test_slow_hosts_that_are_searched_for(release, tmp_path):

@@ -4,8 +4,6 @@ import json
 import os
 import shlex
 import struct
-import time
-from pathlib import Path
 
 import pytest
 from lib.fleet import finding
@@ -82,17 +80,18 @@ def test_processes_between_a_mark_and_its_run(cli, tmp_path):
 
 
 def test_marks_in_one_tick(nodelag_release):
-    """They are written as `mark` would, since so many processes would take minutes."""
+    """Lengthening the file makes them all at once. Each is blank, and so gets its tick's time."""
     count = limit("MOST_MARKS_IN_A_TICK") + 1
+    size = count * struct.calcsize(f"q{limit('LABEL_SIZE')}x")
     with session([*wrapper(Command(nodelag_release), "--json"), "cat"]) as process:
         watcher = watcher_of(process.pid)
         [(fd, path)] = wait_for(lambda: [item for item in descriptors(watcher).items()
                                          if item[1].endswith("/marks")], "the file of marks")
-        marks = struct.pack(f"q{limit('LABEL_SIZE')}x", time.clock_gettime_ns(time.CLOCK_BOOTTIME)) * count
-        with Path(path).open("ab") as file:
-            file.write(marks)
-        wait_for(lambda: proc(watcher, f"fdinfo/{fd}").split()[1] == str(len(marks)), "the last mark")
-        assert json.loads(process.finish().stderr)["marks"]["count"] == count
+        os.truncate(path, size)
+        wait_for(lambda: proc(watcher, f"fdinfo/{fd}").split()[1] == str(size), "the last mark")
+        marks = json.loads(process.finish().stderr)["marks"]
+    *earlier, last = [iteration["seconds"] for iteration in marks["iterations"]]
+    assert marks["count"] == count and set(earlier) == {0} and last > 0
 
 
 def test_threads_files_that_stay_open(nodelag_release):

@@ -123,6 +123,59 @@ OFFICE_TEST(the_oldest_records_go_when_together_they_pass_4_5_mb)
         assert_int_equal(is_stored(o, files[i]), i > 0);
 }
 
+static const char *end_job(struct office *o, int number)
+{
+    char id[16];
+    text_format(id, sizeof id, "%d", number);
+    struct book_entry *entry = start_job(o, id);
+    job_book_close(&o->book, entry, NOW_NS);
+    save(o);
+    return entry->file;
+}
+
+static bool finds_job(struct office *o, int number)
+{
+    char id[16];
+    text_format(id, sizeof id, "%d", number);
+    struct book_entry *entry = job_store_find(&o->store, &o->config, id);
+    bool is_found = entry != NULL;
+    book_entry_free(entry);
+    return is_found;
+}
+
+/* A record counts in whole pages, of which 1,098 fit. */
+OFFICE_TEST(the_record_that_passes_4_5_mb_removes_the_oldest_without_a_restart)
+{
+    char oldest[NAME_MAX];
+    text_copy(oldest, sizeof oldest, end_job(o, 1078));
+    CLEANUP(fd_release) int fd = openat(o->store.folder, oldest, O_WRONLY | O_CLOEXEC);
+    assert_int_equal(ftruncate(fd, 1078 * 4096), 0);
+    restart(o);
+    for (int pages = 1079; pages <= 1099; pages++) {
+        end_job(o, pages);
+        assert_int_equal(is_stored(o, oldest), pages <= 1098);
+    }
+    assert_true(finds_job(o, 1079));
+}
+
+/* The first thousand are links to one record, which are far quicker to make. */
+OFFICE_TEST(the_oldest_jobs_go_once_there_are_more_than_20_beyond_1000)
+{
+    const char *first = end_job(o, 1);
+    for (int number = 2; number <= 1000; number++) {
+        char name[NAME_MAX];
+        text_format(name, sizeof name, "ended-%012d-%d.v1.json.gz", number, number);
+        assert_int_equal(linkat(o->store.folder, first, o->store.folder, name, 0), 0);
+    }
+    restart(o);
+    for (int number = 1001; number <= 1020; number++)
+        end_job(o, number);
+    assert_true(finds_job(o, 1));
+    end_job(o, 1021);
+    assert_false(finds_job(o, 1) || finds_job(o, 21));
+    assert_true(finds_job(o, 22) && finds_job(o, 1021));
+}
+
 OFFICE_TEST(a_record_that_unpacks_to_more_than_4_mib_is_damaged)
 {
     struct book_entry *entry = start_job(o, "1");

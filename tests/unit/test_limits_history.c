@@ -176,6 +176,19 @@ PAST_TEST(findings_past_4096_in_a_sample_are_not_read)
     assert_string_equal(read->findings[4095].subject, "eth4096");
 }
 
+PAST_TEST(checked_causes_count_towards_those_4096)
+{
+    report_drops(p, 1, 4095);
+    report_add_coverage(&p->report, &(struct coverage){.detector = &detector_nic_drops, .checked = true});
+    report_add_coverage(&p->report, &(struct coverage){.detector = &detector_swapping, .checked = true});
+    store_sample(p);
+    CLEANUP(playback_release) struct playback *playback = archive_play(p->tree, RING_FULL);
+    const struct report *read = &playback_next_sample(playback)->report;
+    assert_int_equal(read->finding_count, 4095);
+    assert_int_equal(read->coverage_count, 1);
+    assert_ptr_equal(read->coverage->detector, &detector_nic_drops);
+}
+
 PAST_TEST(episodes_past_5000_are_left_out)
 {
     for (int first = 1; first <= 5001; first += 100) {

@@ -126,6 +126,25 @@ ROUTE_TEST(a_sample_after_a_gap_of_more_than_5_minutes_goes_in_the_next_request)
     assert_value(backlog->cursor.counts.lost, 0);
 }
 
+static void store_sample_aged(struct route *r, int64_t seconds)
+{
+    int64_t unix_ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS - seconds * 1000;
+    assert_int_equal(recorder_add_sample(r->recorder, unix_ms, &(struct sample){0}, &(struct report){0}), 0);
+}
+
+/* Nothing is a loss until a first sample has gone. The last has a minute in which to grow older. */
+ROUTE_TEST(remote_write_counts_a_sample_older_than_an_hour_as_lost)
+{
+    store_sample_aged(r, 0);
+    struct backlog *backlog = open_route(r, "remote-write");
+    assert_int_equal(deliver_batch(backlog), 1);
+    store_sample_aged(r, 3601);
+    store_sample_aged(r, 3540);
+    assert_int_equal(deliver_batch(backlog), 1);
+    assert_value(backlog->cursor.counts.lost, 1);
+    assert_value(backlog->cursor.counts.sent, 2);
+}
+
 static void fail_once_more(int cause, double asked_seconds)
 {
     target.answers[target.answer_count++] =

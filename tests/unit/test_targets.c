@@ -119,6 +119,8 @@ TREE_TEST(the_longest_name_is_kept_whole_and_a_longer_one_is_refused)
     text_format(text, sizeof text, "[push.%s]\nurl = http://a\n", name);
     CLEANUP(config_free) struct config config = load(t, text);
     assert_string_equal(target_name(config_target(&config, 0)), name);
+    text_format(text, sizeof text, "[push.%sn]\nurl = http://a\n", name);
+    assert_contains(refusal(t, text).text, "a target is [push.NAME]");
     text_format(text, sizeof text, "[push.%sn%s]\nurl = http://a\n", name, name);
     assert_contains(refusal(t, text).text, "a target is [push.NAME]");
 }
