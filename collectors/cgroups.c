@@ -74,8 +74,7 @@ static bool find_directory(const struct cgroup_mount *mount, const char *text, c
         if (!path_is_within(path, mount->root) || strstr(path, "/.."))
             return false;
         const char *below = path + (text_equal(mount->root, "/") ? 0 : strlen(mount->root));
-        text_format(out, size, "%s%s", mount->point, text_equal(below, "/") ? "" : below);
-        return strlen(out) < size - 1;
+        return text_format(out, size, "%s%s", mount->point, text_equal(below, "/") ? "" : below);
     }
     return false;
 }

@@ -17,12 +17,13 @@
 #include <linux/openat2.h>
 #endif
 
-/* Declares `path`, formatted from the calling function's last arguments. */
+/* Declares `path`, formatted from the calling function's last arguments. Cut, it could name another file. */
 #define FORMAT_PATH(path, format) \
     char path[READER_PATH_SIZE]; \
     va_list arguments; \
     va_start(arguments, format); \
-    text_vformat(path, sizeof(path), format, arguments); \
+    if (!text_vformat(path, sizeof(path), format, arguments)) \
+        (path)[0] = '\0'; \
     va_end(arguments)
 
 #define POLLS_BETWEEN_RETRIES 12

@@ -7,7 +7,7 @@
 #include <unictype.h>
 #include <unistr.h>
 
-void text_vformat(char *out, size_t size, const char *format, va_list arguments)
+bool text_vformat(char *out, size_t size, const char *format, va_list arguments)
 {
     /* Most of a tick's texts are constant, and printf is a lot of code to fetch into a cold cache. */
     const char *plain = format;
@@ -20,7 +20,7 @@ void text_vformat(char *out, size_t size, const char *format, va_list arguments)
     size_t plain_length = plain != format ? strlen(plain) : strcspn(format, "%");
     if (!plain[plain_length] && plain_length < size) {
         memmove(out, plain, plain_length + 1);
-        return;
+        return true;
     }
 
     int length = vsnprintf(out, size, format, arguments);
@@ -31,14 +31,16 @@ void text_vformat(char *out, size_t size, const char *format, va_list arguments)
         if (broken)
             out[(const char *)broken - out] = '\0';
     }
+    return length >= 0 && (size_t)length < size;
 }
 
-void text_format(char *out, size_t size, const char *format, ...)
+bool text_format(char *out, size_t size, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    text_vformat(out, size, format, arguments);
+    bool fits = text_vformat(out, size, format, arguments);
     va_end(arguments);
+    return fits;
 }
 
 void text_copy(char *out, size_t size, const char *text)

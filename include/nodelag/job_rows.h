@@ -58,9 +58,11 @@ struct process_view {
     double surveyed;     /* processes outside the jobs were read on this tick */
 };
 
+#define CGROUP_PATH_SIZE 320
+
 struct cgroup {
     int id, parent;
-    char directory[320];
+    char directory[CGROUP_PATH_SIZE];
     bool is_v2, controls[CONTROLLER_COUNT];
     struct cpu_mask cpuset;
 

@@ -5,10 +5,10 @@
 #include <stdarg.h>
 #include <stdbool.h>
 
-/* These cut what does not fit, never inside a UTF-8 character. */
+/* These cut what does not fit, never inside a UTF-8 character. The formatters return whether all did. */
 void text_copy(char *out, size_t size, const char *text);
-void text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
-void text_vformat(char *out, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
+bool text_format(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
+bool text_vformat(char *out, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 void text_append(char *out, size_t size, const char *format, ...) PRINTF_LIKE(3, 4);
 void text_vappend(char *out, size_t size, const char *format, va_list arguments) PRINTF_LIKE(3, 0);
 

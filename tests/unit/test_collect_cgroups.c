@@ -3,6 +3,7 @@
 
 #include "../../collectors/process_table.h"
 #include <nodelag/workload.h>
+#include <string.h>
 #include <sys/resource.h>
 
 #define V2 "sys/fs/cgroup"
@@ -161,14 +162,25 @@ TREE_TEST(a_containers_mount_shows_only_its_own_part_of_the_hierarchy)
     }
 }
 
-TREE_TEST(a_path_too_long_to_keep_is_no_cgroup)
+static void sample_with_path_of(struct tree *t, int bytes)
 {
     char cgroups[1024];
     write_v2(t);
-    text_format(cgroups, sizeof cgroups, "0::" SLURM_STEP "/%0500d\n", 1);
+    text_format(cgroups, sizeof cgroups, "0::" SLURM_STEP "/%0*d\n", bytes - (int)strlen(V2_STEP "/"), 1);
     tree_write(t, "proc/50/cgroup", cgroups);
     tree_sample_jobs(t, 0);
+}
+
+TREE_TEST(a_path_too_long_to_keep_is_no_cgroup)
+{
+    sample_with_path_of(t, 320);
     assert_null(cgroup_above(t, CONTROLLER_CPU, 0));
+}
+
+TREE_TEST(the_longest_path_is_kept_whole)
+{
+    sample_with_path_of(t, 319);
+    assert_int_equal(strlen(cgroup_above(t, CONTROLLER_CPU, 0)->directory), 319);
 }
 
 TREE_TEST(damaged_files_give_absent_values)

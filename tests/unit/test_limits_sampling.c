@@ -44,9 +44,9 @@ TREE_TEST(a_file_whose_path_has_512_bytes_is_not_read)
     CLEANUP(reader_free) struct reader reader = READER_INIT;
     assert_int_equal(reader_set_root(&reader, t->root), 0);
     tree_write(t, "short", "1\n");
-    tree_write(t, "longer", "2\n");
+    tree_write(t, "shorts", "2\n");
     char slashes[511 - sizeof ".short" + 2] = "";
     memset(slashes, '/', sizeof slashes - 1);
     assert_value(reader_number(&reader, ".%sshort", slashes), 1);
-    assert_value(reader_number(&reader, ".%slonger", slashes), ABSENT);
+    assert_value(reader_number(&reader, ".%sshorts", slashes), ABSENT);
 }
