@@ -67,11 +67,17 @@ static struct loss loss_between(const struct tcp *before, const struct tcp *afte
     return loss_given_drops(before, after, telling_drops(before, after));
 }
 
-/* Stalls choke the traffic, so a window's healthy start can hide drops that its latest tick shows plainly. */
-static struct loss loss_in_window(const struct tcp *before, const struct tcp *previous,
-                                  const struct tcp *after)
+/*
+ * Stalls choke the traffic, so a window's healthy start can hide drops that its latest tick shows plainly.
+ * One drop and one probe may meet by chance in a quiet tick, so the stalls must account for most of it.
+ */
+static struct loss loss_in_window(const struct inquiry *inquiry, const struct tcp *before,
+                                  const struct tcp *previous, const struct tcp *after)
 {
-    if (telling_drops(previous, after) > 0 && loss_between(previous, after).probe_stalls > 0)
+    double tick_seconds = (double)(inquiry->after->uptime_ns - inquiry->previous->uptime_ns) / NS_PER_SECOND;
+    double least_stalls = value_max(2, tick_seconds / 2 / STALL_SECONDS);
+    if (telling_drops(previous, after) >= least_stalls &&
+        loss_between(previous, after).probe_stalls >= least_stalls)
         return loss_given_drops(before, after, value_max(dropped_on_output(before, after), 0));
     return loss_between(before, after);
 }
@@ -128,7 +134,7 @@ static bool find_host_loss(struct inquiry *inquiry, struct loss *loss)
         return false;
     const struct tcp *before = sample_only(inquiry->before, TABLE_TCP),
                      *after = sample_only(inquiry->after, TABLE_TCP);
-    *loss = loss_in_window(before, sample_only(inquiry->previous, TABLE_TCP), after);
+    *loss = loss_in_window(inquiry, before, sample_only(inquiry->previous, TABLE_TCP), after);
     inquiry_wants_value(inquiry, loss->probe_stalls + loss->timeouts, LOSS_COUNTER);
     return inquiry_needs_value(inquiry, loss->stalls, LOSS_COUNTER) &&
            !rdma_carries_the_work(inquiry, before, after);
@@ -172,7 +178,7 @@ static struct loss loss_in_own_namespaces(struct inquiry *inquiry)
 {
     struct loss total = {0};
     FOR_EACH_ROW(struct network, after, inquiry->after, TABLE_NETWORKS) {
-        struct loss loss = loss_in_window(tcp_back_in(inquiry->before, after),
+        struct loss loss = loss_in_window(inquiry, tcp_back_in(inquiry->before, after),
                                           tcp_back_in(inquiry->previous, after), &after->latest);
         if (!is_in(inquiry->job, after->id) || !inquiry_needs_value(inquiry, loss.stalls, LOSS_COUNTER))
             continue;
@@ -241,7 +247,8 @@ const struct detector detector_tcp_loss_stall = {
                    "sender waits about 0.2 s while every other rank waits for it. The evidence is "
                    "TCPLossProbeRecovery and TCPTimeouts rising on the sender, in each of a job's network "
                    "namespaces. The NIC's own counters often show nothing. Before Linux 6.7, packets that "
-                   "the node's own firewall drops on their way out can be missed.",
+                   "the node's own firewall drops on their way out can be missed, and so can a loss of under "
+                   "0.05% there on any kernel.",
     .quiet_on = "A few needless probes; fast retransmits alone; unanswered connection attempts; loss on "
                 "management traffic while RDMA carries the work.",
     .remedy =

@@ -163,7 +163,7 @@ void machine_begin_tick(struct machine *m)
 {
     for (enum table_id table = 0; table < TABLE_COUNT; table++)
         sample_copy_table(&m->previous, m->after, table);
-    m->previous.uptime_ns = m->after->uptime_ns;
+    m->previous.uptime_ns = m->after->uptime_ns - NS_PER_SECOND / 2;
 }
 
 void machine_configure(struct machine *m, const char *id, const char *key, const char *value)

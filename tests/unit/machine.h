@@ -38,7 +38,7 @@ int machine_teardown(void **state);
 
 /* Starts again from health. The configuration stays. */
 void machine_reset(struct machine *m, struct shape shape);
-/* What is staged after this falls in the latest of several ticks, for a detector that asks. */
+/* What is staged after this falls in the window's last half second, for a detector that asks. */
 void machine_begin_tick(struct machine *m);
 void machine_configure(struct machine *m, const char *id, const char *key, const char *value);
 

@@ -53,6 +53,7 @@ MACHINE_TEST(drops_on_output_are_not_hidden_by_the_traffic_from_before_they_bega
         {3000, 3, 2, 12},
         {30000, 3, 2, 0}, /* the firewall's usual trickle, while the job runs at full speed */
         {100, 1, 0, 0},   /* the same, while the job computes */
+        {100, 1, 1, 0},   /* and one needless probe besides */
     };
     for (size_t i = 0; i < 2 * ARRAY_LENGTH(latest_ticks); i++) {
         machine_reset(m, (struct shape){.seconds = 4});
