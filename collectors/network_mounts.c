@@ -4,7 +4,6 @@
 #include <nodelag/mounts.h>
 #include <nodelag/text.h>
 #include <nodelag/units.h>
-#include <nodelag/window.h>
 #include <string.h>
 
 #define RETRY_NS (30 * NS_PER_SECOND) /* on a node that had no such mount */
@@ -12,7 +11,7 @@
 struct state {
     int64_t due_ns;
     struct buffer relevant;
-    struct sample earlier; /* for each mount, the fewest requests ever unanswered, and the last `received` */
+    struct sample previous;
 };
 
 /* "device SOURCE mounted on POINT with fstype TYPE". Returns NULL for a mount that is not on the network. */
@@ -137,18 +136,27 @@ static void read_imports(struct collection *collection)
                     "proc/fs/lustre/%s", kinds[i]);
 }
 
+/* A request that had to be sent twice has only one reply. */
+static double unanswered_of(const struct network_mount *mount)
+{
+    return mount->sent - mount->received - mount->retransmits;
+}
+
 static void count_outstanding(struct state *state, struct sample *sample)
 {
+    double gap_seconds = (double)(sample->uptime_ns - state->previous.uptime_ns) / NS_PER_SECOND;
     FOR_EACH_EDITED(struct network_mount, mount, sample, TABLE_NETWORK_MOUNTS) {
-        struct network_mount *earlier = sample_add(&state->earlier, TABLE_NETWORK_MOUNTS, 0, mount->name);
-        /* A request that had to be sent twice has only one reply. */
-        double unanswered = mount->sent - mount->received - value_or(mount->retransmits, 0);
-        if (!(earlier->outstanding <= unanswered))
-            earlier->outstanding = unanswered;
-        mount->outstanding = unanswered - earlier->outstanding;
-        mount->lately_received = RISE(earlier, mount, received);
-        earlier->received = mount->received;
+        struct network_mount *previous = sample_add(&state->previous, TABLE_NETWORK_MOUNTS, 0, mount->name);
+        /* A remount starts the mount's counters again, but not those of a transport that it shares. */
+        bool goes_on = mount->replies >= previous->replies && mount->retransmits >= previous->retransmits;
+        double change = goes_on ? unanswered_of(mount) - unanswered_of(previous) : ABSENT;
+        mount->outstanding = value_max(value_or(previous->outstanding + change, 0), 0);
+        bool is_silent =
+            previous->outstanding > 0 && mount->outstanding > 0 && mount->received == previous->received;
+        mount->silent_seconds = is_silent ? previous->silent_seconds + gap_seconds : 0;
+        *previous = *mount;
     }
+    state->previous.uptime_ns = sample->uptime_ns;
 }
 
 static int collect(struct collection *collection)
@@ -157,7 +165,7 @@ static int collect(struct collection *collection)
     struct sample *sample = collection->sample;
     bool has_job = sample->tables[TABLE_RUNNING_JOBS].count > 0;
     if (!has_job && !collection->thorough)
-        sample_clear_table(&state->earlier, TABLE_NETWORK_MOUNTS);
+        sample_clear_table(&state->previous, TABLE_NETWORK_MOUNTS);
     if (!collection->thorough && (!has_job || sample->uptime_ns < state->due_ns))
         return 0;
 
@@ -176,7 +184,7 @@ static void release(void *memory)
 {
     struct state *state = memory;
     buffer_free(&state->relevant);
-    sample_free(&state->earlier);
+    sample_free(&state->previous);
 }
 
 const struct collector collector_network_mounts = {

@@ -60,8 +60,17 @@ static bool read_state(struct process_table *table, struct thread *thread)
     thread->cpu = stat.cpu;
     thread->nice = stat.nice;
     thread->blocked = stat.state == 'D' || stat.state == 'I';
+    thread->asleep = stat.state == 'S';
     read_affinity(table->reader, thread);
     return true;
+}
+
+static void count_look(struct thread *thread, bool was_blocked, bool was_asleep, double gap_ns)
+{
+    thread->looks = value_or(thread->looks, 0) + 1;
+    thread->blocked_looks = value_or(thread->blocked_looks, 0) + thread->blocked;
+    thread->blocked_ns = value_or(thread->blocked_ns, 0) + (was_blocked + thread->blocked) * gap_ns / 2;
+    thread->asleep_ns = value_or(thread->asleep_ns, 0) + (was_asleep + thread->asleep) * gap_ns / 2;
 }
 
 /* Returns whether it waited for a CPU. */
@@ -73,6 +82,7 @@ static bool read_thread(struct process_table *table, struct thread *thread, stru
 
     /* A thread that has not run has neither moved nor changed its state, unless it was woken from a block. */
     bool has_run = status < 0 || run_ns != thread->run_ns || table->thorough;
+    bool was_blocked = thread->blocked, was_asleep = thread->asleep;
     process->stirred |= has_run;
     if ((has_run || thread->blocked) && !read_state(table, thread)) {
         mark_gone(table, thread);
@@ -89,8 +99,7 @@ static bool read_thread(struct process_table *table, struct thread *thread, stru
     thread->run_ns = run_ns;
     thread->wait_ns = wait_ns;
     thread->timeslices = timeslices;
-    thread->looks = value_or(thread->looks, 0) + 1;
-    thread->blocked_looks = value_or(thread->blocked_looks, 0) + thread->blocked;
+    count_look(thread, was_blocked, was_asleep, value_max((double)table->now_ns - since_ns, 0));
     thread->seen_ns = table->now_ns;
     process->has_blocked_thread |= thread->blocked;
     process->known_threads++;

@@ -62,6 +62,8 @@ static void add_activity(struct workload *workload, const struct window *window,
         .timeslices = RISE(before, after, timeslices),
         .looks = RISE(before, after, looks) + !is_new,
         .blocked_looks = RISE(before, after, blocked_looks) + before->blocked,
+        .blocked_seconds = RISE(before, after, blocked_ns) / NS_PER_SECOND,
+        .asleep_seconds = RISE(before, after, asleep_ns) / NS_PER_SECOND,
     };
     if (!(activity.seconds > 0) || !value_known(activity.run_seconds + activity.wait_seconds))
         return;

@@ -5,7 +5,7 @@
 #include <nodelag/units.h>
 
 #define FREELY_FROM_RUN_SHARE 0.8
-#define TELLING_SHARE_OF_LOOKS 0.4
+#define TELLING_SHARE_OF_TIME_OFF 0.4
 
 /* A thread that writes in the background is meant to block. */
 static bool works_for_a_running_process(const struct workload *job, const struct activity *helper)
@@ -22,12 +22,14 @@ double blockage_of(const struct inquiry *inquiry, const struct activity *activit
 {
     double share = inquiry_threshold(inquiry, BLOCKAGE_SHARE);
     double off_seconds = activity->seconds - activity->run_seconds - activity->wait_seconds;
-    /* The time off the CPU is exact. The few looks have only to show that it was not sleep. */
-    double looks_off = activity->looks * off_seconds / activity->seconds;
-    if (!(activity->blocked_looks >= value_max(2, TELLING_SHARE_OF_LOOKS * looks_off)) ||
-        off_seconds < share * activity->seconds || works_for_a_running_process(inquiry->job, activity))
+    /* The time off the CPU is exact. The few looks have only to show how much of it was not sleep. */
+    bool was_blocked = value_known(activity->looks) && activity->blocked_looks >= 2 &&
+                       activity->blocked_seconds >= TELLING_SHARE_OF_TIME_OFF * off_seconds;
+    if (!was_blocked || off_seconds < share * activity->seconds ||
+        works_for_a_running_process(inquiry->job, activity))
         return 0;
-    return off_seconds;
+    double seen_off_seconds = activity->blocked_seconds + activity->asleep_seconds;
+    return off_seconds * value_or(value_ratio(activity->blocked_seconds, seen_off_seconds), 0);
 }
 
 struct finding *blockage_report(struct inquiry *inquiry, const struct activity *activity, double seconds)

@@ -4,6 +4,7 @@
 
 /* Where the thread is not seen to wait for NFS, fewer may be anyone's, while it waits for a local disk. */
 #define TELLING_RETRANSMITS 3
+#define TELLING_SILENCE_SECONDS 1
 
 enum {
     ROUND_TRIP = BLOCKAGE_SHARE + 1
@@ -35,7 +36,7 @@ static bool is_silent(const struct network_mount *before, const struct network_m
 {
     if (RISE(before, after, received) == 0)
         return RISE(before, after, sent) > 0 || after->outstanding > 0;
-    return after->lately_received == 0 && after->outstanding > 0;
+    return after->silent_seconds >= TELLING_SILENCE_SECONDS;
 }
 
 static struct trouble trouble_of(const struct inquiry *inquiry, const struct network_mount *after,

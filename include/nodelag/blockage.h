@@ -16,7 +16,7 @@ enum {
 
 #define OFF_THE_CPU "off the CPU"
 
-/* The time that a thread spent off the CPU, if it was mostly found blocked; otherwise 0. */
+/* The time that a thread spent off the CPU but not asleep, if it was often found blocked; otherwise 0. */
 double blockage_of(const struct inquiry *inquiry, const struct activity *activity);
 
 /* Starts a finding with "Rank 0 was blocked in 5 of 6 looks". */

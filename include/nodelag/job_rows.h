@@ -38,14 +38,15 @@ struct process {
 struct thread {
     int id, process;
     struct cpu_mask allowed; /* empty until it has been seen to run */
-    bool blocked, gone;
+    bool blocked, asleep, gone;
     bool stuck; /* blocked, and has not run since the look before */
     int64_t seen_ns;
     int schedstat_fd, stat_fd; /* the collector's own */
 
     double start_ticks, cpu, nice;
     double run_ns, wait_ns, timeslices;
-    double looks, blocked_looks; /* how often it was sampled, and how often found in D or I */
+    double looks, blocked_looks;  /* how often it was sampled, and how often found in D or I */
+    double blocked_ns, asleep_ns; /* estimates: each look stands for half the time to its neighbours */
 };
 
 struct running_job {
@@ -101,8 +102,8 @@ struct network_mount {
     char lustre_name[WORD_SIZE], lustre_state[WORD_SIZE]; /* the state of an import that is not well */
     double sent, received; /* on its transports, which mounts of one server share */
     double replies, retransmits, round_trip_ms;
-    double outstanding;     /* requests out now, beyond those that were lost for good before sampling began */
-    double lately_received; /* since the previous sample */
+    double outstanding;    /* requests out now, beyond those that were lost for good before sampling began */
+    double silent_seconds; /* for which some have been out, and none has come back */
     double failing_imports;
 };
 

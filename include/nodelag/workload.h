@@ -15,7 +15,8 @@ struct activity {
     const struct member *member;
     double earlier_cpu;
     double seconds, run_seconds, wait_seconds, timeslices;
-    double looks, blocked_looks; /* both ends of the window count */
+    double looks, blocked_looks;            /* both ends of the window count */
+    double blocked_seconds, asleep_seconds; /* as far as those looks tell */
 };
 
 /* A zeroed struct is empty. It points into the window, and lasts until the next sample. */

@@ -50,7 +50,7 @@ void thread_spend(struct machine *m, int pid, int tid, struct turn turn)
             .nice = turn.nice,
         };
         thread->run_ns = thread->wait_ns = thread->timeslices = OLD_TOTAL;
-        thread->looks = thread->blocked_looks = OLD_TOTAL;
+        thread->looks = thread->blocked_looks = thread->blocked_ns = thread->asleep_ns = OLD_TOTAL;
     }
     struct thread *thread = thread_in(m->after, tid);
     thread->run_ns += round(turn.run * m->seconds * NS_PER_SECOND);
@@ -68,6 +68,7 @@ void thread_block(struct machine *m, int tid, double looks)
     after->blocked = true;
     after->stuck = looks >= 2 && after->run_ns == before->run_ns;
     after->blocked_looks = before->blocked_looks + looks - before->blocked;
+    after->blocked_ns = before->blocked_ns + round(looks / 6 * m->seconds * NS_PER_SECOND);
 }
 
 static void add_process(struct sample *sample, int pid, const char *command, int job, struct turn turn)

@@ -103,7 +103,8 @@ TREE_TEST(a_damaged_line_makes_its_own_mounts_sums_absent)
     assert_int_equal(tree_rows(t, TABLE_NETWORK_MOUNTS), 2);
 }
 
-static const struct network_mount *sample_requests(struct tree *t, int sent, int received, int resent)
+static const struct network_mount *sample_requests(struct tree *t, int seconds, int sent, int received,
+                                                   int resent)
 {
     char text[512];
     text_format(text, sizeof text,
@@ -113,18 +114,29 @@ static const struct network_mount *sample_requests(struct tree *t, int sent, int
                 "\t       WRITE: %d %d 0 1000 2000 30 612 700 0\n",
                 sent, received, received, received + resent);
     tree_write_task(t, (struct task){.pid = 100});
-    sample_mounts(t, text);
+    tree_write(t, "proc/self/mountstats", text);
+    tree_sample_jobs(t, seconds);
     return mount_at(t, "/home");
 }
 
 TREE_TEST(a_request_is_outstanding_until_it_is_answered_however_often_it_was_sent)
 {
-    assert_value(sample_requests(t, 107, 100, 0)->outstanding, 0);
-    const struct network_mount *mount = sample_requests(t, 118, 110, 0);
+    assert_value(sample_requests(t, 0, 107, 100, 0)->outstanding, 0);
+    const struct network_mount *mount = sample_requests(t, 1, 108, 100, 0);
     assert_value(mount->outstanding, 1);
-    assert_value(mount->lately_received, 10);
-    assert_value(sample_requests(t, 118, 110, 0)->lately_received, 0);
-    assert_value(sample_requests(t, 119, 111, 1)->outstanding, 0);
+    assert_value(mount->silent_seconds, 0);
+    assert_value(sample_requests(t, 2, 108, 100, 0)->silent_seconds, 1);
+    assert_value(sample_requests(t, 4, 109, 100, 0)->silent_seconds, 3);
+    assert_value(sample_requests(t, 5, 109, 101, 0)->silent_seconds, 0);
+    assert_value(sample_requests(t, 6, 110, 102, 1)->outstanding, 0);
+    assert_value(sample_requests(t, 7, 110, 102, 1)->silent_seconds, 0);
+}
+
+TREE_TEST(a_remount_leaves_no_request_outstanding)
+{
+    sample_requests(t, 0, 107, 100, 7);
+    assert_value(sample_requests(t, 1, 117, 110, 0)->outstanding, 0);
+    assert_value(sample_requests(t, 2, 217, 210, 0)->outstanding, 0);
 }
 
 TREE_TEST(a_missing_mountstats_is_an_error_and_no_network_mount_is_none)

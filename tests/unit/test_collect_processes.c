@@ -65,6 +65,20 @@ TREE_TEST(a_process_and_its_threads_are_exact)
     assert_value(thread_of(t, 50)->blocked_looks, 0);
 }
 
+TREE_TEST(a_look_stands_for_half_the_time_to_its_neighbours)
+{
+    static const struct {
+        int seconds;
+        char state;
+    } looks[] = {{0, 'R'}, {2, 'S'}, {10, 'D'}, {11, 'D'}, {12, 'R'}};
+    for (int i = 0; i < (int)ARRAY_LENGTH(looks); i++) {
+        tree_write_task(t, (struct task){50, .state = looks[i].state, .run_ms = 100 + i});
+        tree_sample_jobs(t, looks[i].seconds);
+    }
+    assert_value(thread_of(t, 50)->asleep_ns, 5e9);
+    assert_value(thread_of(t, 50)->blocked_ns, 5.5e9);
+}
+
 TREE_TEST(no_name_shifts_a_field_or_reaches_the_terminal_raw)
 {
     static const char *const names[][2] = {

@@ -178,6 +178,21 @@ MACHINE_TEST(a_rank_that_is_off_the_cpu_half_the_time_need_not_be_caught_blocked
     expect_quiet(m, "writeback_stall");
 }
 
+/* It slept for 3 s and then synced once, which brought two looks in quick succession. */
+MACHINE_TEST(looks_count_for_the_time_that_they_stand_for_and_sleep_is_no_delay)
+{
+    stage_flushing_writer(m);
+    block_rank(m, RANK_0, 0, 3);
+    struct thread *rank = thread_in(m->after, RANK_0);
+    const struct thread *before = thread_in(m->before, RANK_0);
+    rank->blocked_ns = before->blocked_ns + 0.25 * m->seconds * NS_PER_SECOND;
+    rank->asleep_ns = before->asleep_ns + 0.75 * m->seconds * NS_PER_SECOND;
+    expect_quiet(m, "writeback_stall");
+    rank->blocked_ns = before->blocked_ns + 0.75 * m->seconds * NS_PER_SECOND;
+    rank->asleep_ns = before->asleep_ns + 0.25 * m->seconds * NS_PER_SECOND;
+    assert_value(expect_harm(m, "writeback_stall", "")->delay_seconds, 0.75 * m->seconds);
+}
+
 MACHINE_TEST(brief_waits_for_a_slow_server_are_quiet)
 {
     stage_slow_nfs(m);
@@ -322,12 +337,11 @@ MACHINE_TEST(a_server_that_falls_silent_within_a_window_is_named)
     answer_requests(m, NFS_MOUNT, 100, 1);
     struct network_mount *mount = mount_in(m->after, NFS_MOUNT);
     mount->outstanding = 1;
-    mount->lately_received = 0;
+    mount->silent_seconds = 1;
     assert_contains(expect_harm(m, "filesystem_stall", "")->summary, "did not answer");
 
-    /* A busy server has requests out too, and an idle one gives no replies. */
-    mount->lately_received = 20;
-    expect_quiet(m, "filesystem_stall");
-    mount->outstanding = mount->lately_received = 0;
-    expect_quiet(m, "filesystem_stall");
+    /* A request that has only just gone out says nothing of the server. */
+    mount->silent_seconds = 0.25;
+    vmstat_in(m->after)->written_pages += 102400;
+    expect_harm(m, "writeback_stall", "");
 }
