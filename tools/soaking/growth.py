@@ -15,7 +15,7 @@ class Reading(NamedTuple):
 
 
 # A full run compares readings that are 3,750 jobs apart, so 5 bytes lost for each job are too many. RSS is
-# mostly ASan's, which keeps every stack that it has seen and pools for each size.
+# mostly ASan's, which keeps pools for each size.
 DAEMON_SLACK = Reading(live_bytes=16 << 10, resident_bytes=2 << 20, descriptors=0)
 # Its buffers keep the size of the largest batch, which depends on how the threads were scheduled.
 PUSHER_SLACK = DAEMON_SLACK._replace(live_bytes=256 << 10)

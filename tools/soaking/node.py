@@ -19,8 +19,10 @@ from .sink import Sink
 
 PATIENCE_SECONDS = 300
 CLOCKSOURCE = "/sys/devices/system/clocksource/clocksource0/current_clocksource"
-# The usual quarantine is 256 MiB, and RSS would rise until it was full.
-ASAN_OPTIONS = ("verify_asan_link_order=0:malloc_context_size=8:"
+# The usual quarantine is 256 MiB, and RSS would rise until it was full. ASan also keeps each stack that
+# it has seen, and past a library without frame pointers those are stray words, ever new. Below two frames,
+# LeakSanitizer would report nothing.
+ASAN_OPTIONS = ("verify_asan_link_order=0:malloc_context_size=2:"
                 "quarantine_size_mb=1:thread_local_quarantine_size_kb=16")
 
 
