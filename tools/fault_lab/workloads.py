@@ -60,9 +60,10 @@ HPCC_TCP = Workload("hpcc-tcp", {"order": 600}, program="hpcc", tcp=True)
 # deschedule, and each exchange then waits for that, so these exchange little.
 GUEST_SHM = Workload("guest-shm", _app(130, 2, 2, 2500))
 GUEST_CHATTY = Workload("guest-chatty", _app(150, 4, 20, 1000))
-GUEST_MEMORY = Workload("guest-memory", _app(40, 2, 2, 2500, memory_mib=100))
-GUEST_SCRIPT = Workload("guest-script", _app(15, 2, 2, 2500, memory_mib=100), launches=3)
-GUEST_OUTSIZED = Workload("guest-outsized", _app(40, 1, 0, 2500, memory_mib=620), ranks=1)
+# Even on a fast host, each launch must hold its memory for longer than the second between two samples.
+GUEST_MEMORY = Workload("guest-memory", _app(120, 2, 2, 2500, memory_mib=100))
+GUEST_SCRIPT = Workload("guest-script", _app(120, 2, 2, 2500, memory_mib=100), launches=3)
+GUEST_OUTSIZED = Workload("guest-outsized", _app(120, 1, 0, 2500, memory_mib=620), ranks=1)
 GUEST_REREADER = Workload("guest-rereader", _app(60, 1, 1, 1000, read_blocks=320), needs=(files.input_file,))
 GUEST_SYNCER = Workload("guest-syncer", _app(60, 2, 2, 2500, synced_blocks=1), needs=(nfs.job_on_nfs,))
 GUEST_TWO_HOSTS = Workload("guest-two-hosts", _app(130, 8, 2, 1000), tcp=True, needs=(network.two_hosts,))
