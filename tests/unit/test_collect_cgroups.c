@@ -180,7 +180,8 @@ TREE_TEST(a_path_too_long_to_keep_is_no_cgroup)
 TREE_TEST(the_longest_path_is_kept_whole)
 {
     sample_with_path_of(t, 319);
-    assert_int_equal(strlen(cgroup_above(t, CONTROLLER_CPU, 0)->directory), 319);
+    const struct cgroup *cgroup = cgroup_above(t, CONTROLLER_CPU, 0);
+    assert_int_equal(cgroup ? strlen(cgroup->directory) : 0, 319);
 }
 
 TREE_TEST(damaged_files_give_absent_values)
