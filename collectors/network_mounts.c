@@ -29,7 +29,8 @@ static struct network_mount *take_device(struct sample *sample, const char *line
     mount_unescape(point, path);
     struct network_mount *mount = sample_add(sample, TABLE_NETWORK_MOUNTS, 0, text_escaped(path).text);
     text_escape(mount->type, sizeof mount->type, type.start, type.length);
-    mount->sent = mount->received = mount->replies = mount->retransmits = mount->round_trip_ms = ABSENT;
+    mount->sent = mount->received = mount->late_replies = ABSENT;
+    mount->replies = mount->retransmits = mount->timeouts = mount->round_trip_ms = ABSENT;
 
     /* "10.0.0.1@o2ib:/scratch/subdirectory" */
     const char *name = word_is(type, "lustre") ? memmem(source.start, source.length, ":/", 2) : NULL;
@@ -38,19 +39,21 @@ static struct network_mount *take_device(struct sample *sample, const char *line
     return mount;
 }
 
-/* "xprt: tcp PORT BINDS CONNECTS CONNECT_TIME IDLE_TIME SENDS RECEIVES ..."; UDP lacks the middle three. */
+/* "xprt: tcp PORT BINDS CONNECTS WAIT IDLE SENDS RECEIVES BAD_XIDS ..."; UDP lacks the middle three. */
 static void take_transport(struct network_mount *mount, const char *line)
 {
     scan_skip(&line, word_is(scan_word(&line), "udp") ? 2 : 5);
     mount->sent = value_or(mount->sent, 0) + scan_number(&line);
     mount->received = value_or(mount->received, 0) + scan_number(&line);
+    mount->late_replies = value_or(mount->late_replies, 0) + scan_number(&line);
 }
 
 /* "READ: OPERATIONS TRANSMISSIONS TIMEOUTS BYTES_SENT BYTES_RECEIVED QUEUE_MS ROUND_TRIP_MS ..." */
 static void take_operation(struct network_mount *mount, const char *line)
 {
     double operations = scan_number(&line), transmissions = scan_number(&line);
-    scan_skip(&line, 4);
+    mount->timeouts += scan_number(&line);
+    scan_skip(&line, 3);
     mount->replies += operations;
     mount->retransmits += value_max(transmissions - operations, 0);
     mount->round_trip_ms += scan_number(&line);
@@ -72,7 +75,7 @@ static void parse_mountstats(struct collection *collection, const char *text)
             take_transport(mount, rest);
         } else if (mount && word_is(first, "per-op")) {
             in_operations = true;
-            mount->replies = mount->retransmits = mount->round_trip_ms = 0;
+            mount->replies = mount->retransmits = mount->timeouts = mount->round_trip_ms = 0;
         } else if (mount && in_operations && first.length > 0) {
             take_operation(mount, rest);
         }
@@ -136,20 +139,35 @@ static void read_imports(struct collection *collection)
                     "proc/fs/lustre/%s", kinds[i]);
 }
 
-/* A request that had to be sent twice has only one reply. */
 static double unanswered_of(const struct network_mount *mount)
 {
-    return mount->sent - mount->received - mount->retransmits;
+    return mount->sent - mount->received - mount->late_replies;
+}
+
+/*
+ * Sends that will never get a reply. One mount counts them, but they stay on a transport that others may
+ * share. So those of all mounts are taken off each: at worst a silence is missed.
+ */
+static double newly_written_off(const struct state *state, const struct sample *sample)
+{
+    double sends = 0;
+    FOR_EACH_ROW(struct network_mount, mount, sample, TABLE_NETWORK_MOUNTS) {
+        const struct network_mount *previous = sample_match(&state->previous, TABLE_NETWORK_MOUNTS, mount);
+        double before = mount->replies >= previous->replies ? previous->retransmits + previous->timeouts : 0;
+        sends += value_max(value_or(mount->retransmits + mount->timeouts - before, 0), 0);
+    }
+    return sends;
 }
 
 static void count_outstanding(struct state *state, struct sample *sample)
 {
     double gap_seconds = (double)(sample->uptime_ns - state->previous.uptime_ns) / NS_PER_SECOND;
+    double written_off = newly_written_off(state, sample);
     FOR_EACH_EDITED(struct network_mount, mount, sample, TABLE_NETWORK_MOUNTS) {
         struct network_mount *previous = sample_add(&state->previous, TABLE_NETWORK_MOUNTS, 0, mount->name);
         /* A remount starts the mount's counters again, but not those of a transport that it shares. */
         bool goes_on = mount->replies >= previous->replies && mount->retransmits >= previous->retransmits;
-        double change = goes_on ? unanswered_of(mount) - unanswered_of(previous) : ABSENT;
+        double change = goes_on ? unanswered_of(mount) - unanswered_of(previous) - written_off : ABSENT;
         mount->outstanding = value_max(value_or(previous->outstanding + change, 0), 0);
         bool is_silent =
             previous->outstanding > 0 && mount->outstanding > 0 && mount->received == previous->received;

@@ -101,7 +101,8 @@ struct network_mount {
     char type[WORD_SIZE];
     char lustre_name[WORD_SIZE], lustre_state[WORD_SIZE]; /* the state of an import that is not well */
     double sent, received; /* on its transports, which mounts of one server share */
-    double replies, retransmits, round_trip_ms;
+    double late_replies;   /* there too, to requests that nobody waited for any more */
+    double replies, retransmits, timeouts, round_trip_ms;
     double outstanding;    /* requests out now, beyond those that were lost for good before sampling began */
     double silent_seconds; /* for which some have been out, and none has come back */
     double failing_imports;

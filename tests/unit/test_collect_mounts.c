@@ -132,6 +132,55 @@ TREE_TEST(a_request_is_outstanding_until_it_is_answered_however_often_it_was_sen
     assert_value(sample_requests(t, 7, 110, 102, 1)->silent_seconds, 0);
 }
 
+struct traffic {
+    int sent, received, late, resent, timeouts;
+};
+
+/* /home is idle. The requests are those of /projects, on the same transport. */
+static double outstanding_beside(struct tree *t, int seconds, struct traffic traffic)
+{
+    char transport[128], text[1024];
+    text_format(transport, sizeof transport,
+                "\txprt:\ttcp 832 0 1 0 11 %d %d %d 12154 0 24 26 5726\n\tper-op statistics\n",
+                100 + traffic.sent, 100 + traffic.received, traffic.late);
+    int finished = traffic.received + traffic.late + traffic.timeouts;
+    text_format(text, sizeof text,
+                "device fs1:/home mounted on /home with fstype nfs4 statvers=1.1\n"
+                "%s\t       WRITE: 100 100 0 1000 2000 30 612 700 0\n"
+                "device fs1:/projects mounted on /projects with fstype nfs4 statvers=1.1\n"
+                "%s\t       WRITE: %d %d %d 1000 2000 30 612 700 0\n",
+                transport, transport, finished, finished + traffic.resent, traffic.timeouts);
+    tree_write_task(t, (struct task){.pid = 100});
+    tree_write(t, "proc/self/mountstats", text);
+    tree_sample_jobs(t, seconds);
+    return mount_at(t, "/home")->outstanding;
+}
+
+static void expect_settled_by(struct tree *t, struct traffic end)
+{
+    assert_value(outstanding_beside(t, 0, (struct traffic){0}), 0);
+    assert_value(outstanding_beside(t, 1, (struct traffic){.sent = 1}), 1);
+    assert_value(outstanding_beside(t, 2, end), 0);
+    assert_value(mount_at(t, "/projects")->outstanding, 0);
+    end.sent++;
+    assert_value(outstanding_beside(t, 3, end), 1);
+}
+
+TREE_TEST(a_resend_by_another_mount_leaves_no_request_outstanding)
+{
+    expect_settled_by(t, (struct traffic){.sent = 2, .received = 1, .resent = 1});
+}
+
+TREE_TEST(a_request_that_timed_out_for_good_is_not_outstanding)
+{
+    expect_settled_by(t, (struct traffic){.sent = 3, .resent = 2, .timeouts = 1});
+}
+
+TREE_TEST(nor_is_one_that_was_answered_after_its_process_was_killed)
+{
+    expect_settled_by(t, (struct traffic){.sent = 1, .late = 1});
+}
+
 TREE_TEST(a_remount_leaves_no_request_outstanding)
 {
     sample_requests(t, 0, 107, 100, 7);
