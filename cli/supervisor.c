@@ -139,9 +139,10 @@ static void let_watcher_linger(struct relay *relay, int64_t linger_ns)
 /* The watcher's end of the link closes when it exits. */
 static void await_report(struct relay *relay, int wait_status, int64_t linger_ns)
 {
-    bool is_told = send(relay->witness_fd, &wait_status, sizeof wait_status, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
+    /* First, since at the watcher's exit it would cancel the stop that a leak checker waits for. */
     if (relay->watcher > 0)
         kill(relay->watcher, SIGCONT);
+    bool is_told = send(relay->witness_fd, &wait_status, sizeof wait_status, MSG_NOSIGNAL | MSG_DONTWAIT) > 0;
     /* A launcher must hear of a failure at once, since the other ranks may be waiting for this one. */
     let_watcher_linger(relay, is_told && wait_status == 0 ? linger_ns : 0);
     int64_t deadline_ns = clock_ns(CLOCK_MONOTONIC) + REPORT_PATIENCE_NS;
