@@ -27,6 +27,16 @@ def sample_numbers(all_series):
     return next((samples for series, samples in all_series.items() if is_sample_number(series)), {})
 
 
+def progress(values):
+    """Each collector's reads. A scrape within a tick has the sample's number, but not yet its slow reads."""
+    return frozenset((dict(labels)["collector"], reads) for (name, labels), reads in values.items()
+                     if name == READS)
+
+
+def values_at(when, all_series):
+    return {series: samples[when] for series, samples in all_series.items() if when in samples}
+
+
 def with_labels(values, **labels):
     return {(name, own | frozenset(labels.items())): value for (name, own), value in values.items()}
 
@@ -147,11 +157,9 @@ class Node:
         return taken
 
     def scrape(self):
-        """Keep what /metrics has in `served`, under the sample's number, and return that number."""
+        """Keep what /metrics has in `served`, under its progress."""
         values = flattened(self.daemon.metrics())
-        number = sample_numbers(values)
-        self.served.setdefault(number, values)
-        return number
+        self.served.setdefault(progress(values), values)
 
     def stop_daemon(self):
         daemon, self.daemon = self.daemon, None
@@ -177,20 +185,20 @@ class Node:
         """One sample as /metrics had it, and as a server has it. `stored` is that server's method."""
         def times_of_served():
             self.scrape()
-            numbers = sample_numbers(stored(self.host, READS))
-            return [(when, number) for when, number in numbers.items() if number in self.served]
-        when, number = self.wait_for(times_of_served, "a sample that was scraped to be stored")[0]
+            reads = stored(self.host, READS)
+            return [(when, number, self.served[key]) for when, number in sample_numbers(reads).items()
+                    if (key := progress(values_at(when, reads))) in self.served]
+        when, number, served = self.wait_for(times_of_served, "a sample that was scraped to be stored")[0]
         # A server may show one part of a request before the rest, so wait until it has answered.
         [target] = self.targets
         self.wait_for_count("sent_total", target, number)
-        return self.served[number], {series: samples[when] for series, samples in stored(self.host).items()
-                                     if when in samples}
+        return served, values_at(when, stored(self.host))
 
     def served_and_latest(self, latest):
         """The same for a server that keeps the latest sample only."""
         def both():
             self.scrape()
             values = latest(self.host)
-            return values and sample_numbers(values) in self.served and values
+            return values and progress(values) in self.served and values
         values = self.wait_for(both, "a sample that was scraped to be pushed")
-        return self.served[sample_numbers(values)], values
+        return self.served[progress(values)], values
