@@ -1,6 +1,7 @@
 /* Each network interface's drops and errors by kind: over netlink where it can be had, else from sysfs. */
 #include <nodelag/collector.h>
 
+#include "net_dev.h"
 #include <nodelag/netlink.h>
 #include <nodelag/text.h>
 #include <string.h>
@@ -26,6 +27,7 @@ static const struct counter {
 
 struct state {
     struct link_stats *links;
+    struct net_dev net_dev;
 };
 
 static struct nic *add_nic(struct collection *collection, const char *name)
@@ -63,12 +65,11 @@ static void release(void *memory)
 {
     struct state *state = memory;
     link_stats_close(state->links);
-    state->links = NULL;
+    net_dev_free(&state->net_dev);
 }
 
-static int collect(struct collection *collection)
+static int read_in_full(struct state *state, struct collection *collection)
 {
-    struct state *state = collection->state;
     if (!collection->reader->live)
         return reader_list(collection->reader, take_from_sysfs, collection, "sys/class/net");
 
@@ -82,8 +83,19 @@ static int collect(struct collection *collection)
         status = link_stats_read(state->links, take_from_netlink, collection);
         if (status == 0)
             break;
-        release(state);
+        link_stats_close(state->links);
+        state->links = NULL;
     }
+    return status;
+}
+
+static int collect(struct collection *collection)
+{
+    struct state *state = collection->state;
+    if (net_dev_read(&state->net_dev, collection))
+        return 0;
+    int status = read_in_full(state, collection);
+    net_dev_remember(&state->net_dev, collection->sample);
     return status;
 }
 

@@ -86,6 +86,18 @@ static void read_as_if_live(const struct parts *parts)
     }
 }
 
+/* A sampler takes no short cuts on a tree. */
+static void read_interfaces_steadily(void)
+{
+    CLEANUP(reader_free) struct reader reader = READER_INIT;
+    CLEANUP(sample_free) struct sample sample = {0};
+    void *state = alloc_zeroed(collector_nics.state_size);
+    reader_set_root(&reader, ROOT);
+    for (int tick = 0; tick < 3; tick++)
+        collector_run(&collector_nics, &(struct collection){&reader, &sample, state});
+    collector_free_state(&collector_nics, state);
+}
+
 static void push(struct node *node, const char *format)
 {
     struct config_error error;
@@ -141,6 +153,7 @@ void fuzz_one(const struct parts *parts)
     if (node.sample_count > 0)
         conclude(&node);
     read_as_if_live(parts);
+    read_interfaces_steadily();
 
     recorder_free(node.recorder);
     job_scratch_free(&node.scratch);

@@ -44,6 +44,28 @@ def test_nics_come_are_renamed_and_go(network, start_daemon):
     assert nics_after_a_sample(daemon) == original
 
 
+def test_a_quiet_nics_traffic_and_its_first_drop_show_in_the_next_sample(network, start_daemon):
+    local_protocol = 0x88B5
+    frame = (b"\xff" * 6 + b"\2" * 6 + local_protocol.to_bytes(2, "big")).ljust(100)
+    network.ip_batch(["link add left type veth peer name right",
+                      *(f"link set {end} {change}" for change in ("addrgenmode none", "up")
+                        for end in ("left", "right"))])
+    daemon = start_daemon()
+    daemon.wait_for_samples(3)
+
+    def counts_after_a_frame():
+        with socket.socket(socket.AF_PACKET, socket.SOCK_RAW) as sender:
+            sender.sendto(frame, ("left", local_protocol))
+        daemon.wait_for_samples()
+        metrics = daemon.metrics()
+        return [metrics.value(f"nodelag_network_{name}_total", device=device) for name, device in (
+            ("transmit_bytes", "left"), ("receive_packets", "right"), ("receive_dropped", "right"))]
+
+    with socket.socket(socket.AF_PACKET, socket.SOCK_RAW, socket.htons(local_protocol)):
+        assert counts_after_a_frame() == [100, 1, 0]
+    assert counts_after_a_frame() == [200, 2, 1]
+
+
 def test_nic_names_may_be_any_bytes(network, start_daemon, cli, tmp_path):
     daemon = start_daemon()
     expected = nics(daemon.metrics()) | set(ODD_NAMES.values())

@@ -260,6 +260,88 @@ TREE_TEST(a_timer_that_sent_nothing_shows_within_seconds_on_a_busy_node_and_at_l
     assert_value(timeouts_after(&ticker, t, counts, MOST_TCP_RESTS + 1), counts.timeouts);
 }
 
+enum {
+    NET_DEV_COLUMNS = 16,
+    TICKS_TO_SHORT_CUT = 3,
+    MOST_NET_DEV_TURNS = 60,
+    NET_DEV_PAUSES = 12
+};
+
+/* /proc/net/dev has eth0 with traffic of 100 and up, and a 1 in `faulty_column`. */
+static void write_net_dev(struct tree *t, int faulty_column, const char *more_lines)
+{
+    char text[512] = "Inter-|   Receive\n face |bytes\n  eth0:";
+    for (int column = 0; column < NET_DEV_COLUMNS; column++)
+        text_append(text, sizeof text, " %d", column % 8 < 2 ? 100 + column : column == faulty_column);
+    text_append(text, sizeof text, "\n%s", more_lines);
+    tree_write(t, "proc/net/dev", text);
+}
+
+/* The two sources disagree about the bytes, which shows where a tick has looked. */
+static bool took_short_cut(struct ticker *ticker, int ticks)
+{
+    tick(ticker, ticks, true);
+    const struct nic *nic = sample_find(&ticker->sample, TABLE_NICS, 0, "eth0");
+    return nic && nic->rx_bytes == 100;
+}
+
+static struct ticker settled_on_net_dev(struct tree *t)
+{
+    struct ticker ticker = ticker_of(&collector_nics, t);
+    tree_write(t, "sys/class/net/eth0/statistics/rx_bytes", "7\n");
+    tree_write(t, "sys/class/net/eth0/statistics/rx_crc_errors", "5\n");
+    write_net_dev(t, -1, "");
+    assert_true(took_short_cut(&ticker, TICKS_TO_SHORT_CUT));
+    return ticker;
+}
+
+TREE_TEST(a_quiet_interface_has_new_traffic_and_its_old_faults)
+{
+    CLEANUP(ticker_free) struct ticker ticker = settled_on_net_dev(t);
+    const struct nic *nic = sample_row(&ticker.sample, TABLE_NICS, 0);
+    assert_value(nic->rx_packets, 101);
+    assert_value(nic->tx_bytes, 108);
+    assert_value(nic->tx_packets, 109);
+    assert_value(nic->rx_crc_errors, 5);
+}
+
+TREE_TEST(any_fault_has_the_interfaces_read_in_full_at_once_and_for_a_while)
+{
+    static const char columns[NET_DEV_COLUMNS + 1] = "..FFFF....FFF.F.";
+    for (int column = 0; column < NET_DEV_COLUMNS; column++) {
+        CLEANUP(ticker_free) struct ticker ticker = settled_on_net_dev(t);
+        write_net_dev(t, column, "");
+        for (int i = 0; i <= NET_DEV_PAUSES; i++)
+            assert_int_equal(took_short_cut(&ticker, 1), columns[column] != 'F');
+        assert_true(took_short_cut(&ticker, 2));
+    }
+}
+
+TREE_TEST(so_has_an_interface_that_comes_or_goes_or_a_damaged_file)
+{
+    CLEANUP(ticker_free) struct ticker ticker = settled_on_net_dev(t);
+    tree_write(t, "sys/class/net/ib0/statistics/rx_bytes", "7\n");
+    write_net_dev(t, -1, "ib0: 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
+    assert_false(took_short_cut(&ticker, 1));
+    assert_int_equal(ticker.sample.tables[TABLE_NICS].count, 2);
+    static const char *const wrong[] = {"", "ib0: 0 0 0 0 0", "ib0: x 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n", ":"};
+    for (size_t i = 0; i < ARRAY_LENGTH(wrong); i++) {
+        write_net_dev(t, -1, "ib0: 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
+        assert_true(took_short_cut(&ticker, 2));
+        write_net_dev(t, -1, wrong[i]);
+        assert_false(took_short_cut(&ticker, 1));
+    }
+}
+
+TREE_TEST(packets_without_a_handler_are_noticed_at_last_and_then_followed)
+{
+    CLEANUP(ticker_free) struct ticker ticker = settled_on_net_dev(t);
+    tree_write(t, "sys/class/net/eth0/statistics/rx_nohandler", "1\n");
+    assert_false(took_short_cut(&ticker, MOST_NET_DEV_TURNS));
+    assert_false(took_short_cut(&ticker, TICKS_TO_SHORT_CUT));
+    assert_value(((const struct nic *)sample_row(&ticker.sample, TABLE_NICS, 0))->rx_nohandler, 1);
+}
+
 static double base_khz_now(struct ticker *ticker)
 {
     sample_free(&ticker->sample);
