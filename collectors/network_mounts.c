@@ -29,7 +29,8 @@ static struct network_mount *take_device(struct sample *sample, const char *line
     mount_unescape(point, path);
     struct network_mount *mount = sample_add(sample, TABLE_NETWORK_MOUNTS, 0, text_escaped(path).text);
     text_escape(mount->type, sizeof mount->type, type.start, type.length);
-    mount->sent = mount->received = mount->late_replies = ABSENT;
+    mount->sent = mount->received = mount->late_replies = mount->port = ABSENT;
+    mount->written_off = 0;
     mount->replies = mount->retransmits = mount->timeouts = mount->round_trip_ms = ABSENT;
 
     /* "10.0.0.1@o2ib:/scratch/subdirectory" */
@@ -42,7 +43,10 @@ static struct network_mount *take_device(struct sample *sample, const char *line
 /* "xprt: tcp PORT BINDS CONNECTS WAIT IDLE SENDS RECEIVES BAD_XIDS ..."; UDP lacks the middle three. */
 static void take_transport(struct network_mount *mount, const char *line)
 {
-    scan_skip(&line, word_is(scan_word(&line), "udp") ? 2 : 5);
+    bool is_udp = word_is(scan_word(&line), "udp");
+    double port = scan_number(&line);
+    mount->port = value_or(mount->port, port);
+    scan_skip(&line, is_udp ? 1 : 4);
     mount->sent = value_or(mount->sent, 0) + scan_number(&line);
     mount->received = value_or(mount->received, 0) + scan_number(&line);
     mount->late_replies = value_or(mount->late_replies, 0) + scan_number(&line);
@@ -145,29 +149,31 @@ static double unanswered_of(const struct network_mount *mount)
 }
 
 /*
- * Sends that will never get a reply. One mount counts them, but they stay on a transport that others may
- * share. So those of all mounts are taken off each: at worst a silence is missed.
+ * Resends and timeouts are counted by one mount, but stay unanswered on the transport that it shares. One
+ * send can be both, and then at worst a silence is missed.
  */
-static double newly_written_off(const struct state *state, const struct sample *sample)
+static void write_off(const struct state *state, struct sample *sample)
 {
-    double sends = 0;
     FOR_EACH_ROW(struct network_mount, mount, sample, TABLE_NETWORK_MOUNTS) {
         const struct network_mount *previous = sample_match(&state->previous, TABLE_NETWORK_MOUNTS, mount);
         double before = mount->replies >= previous->replies ? previous->retransmits + previous->timeouts : 0;
-        sends += value_max(value_or(mount->retransmits + mount->timeouts - before, 0), 0);
+        double sends = mount->retransmits + mount->timeouts - before;
+        if (sends > 0)
+            FOR_EACH_EDITED(struct network_mount, sibling, sample, TABLE_NETWORK_MOUNTS)
+                sibling->written_off += sibling->port == mount->port ? sends : 0;
     }
-    return sends;
 }
 
 static void count_outstanding(struct state *state, struct sample *sample)
 {
     double gap_seconds = (double)(sample->uptime_ns - state->previous.uptime_ns) / NS_PER_SECOND;
-    double written_off = newly_written_off(state, sample);
+    write_off(state, sample);
     FOR_EACH_EDITED(struct network_mount, mount, sample, TABLE_NETWORK_MOUNTS) {
         struct network_mount *previous = sample_add(&state->previous, TABLE_NETWORK_MOUNTS, 0, mount->name);
         /* A remount starts the mount's counters again, but not those of a transport that it shares. */
         bool goes_on = mount->replies >= previous->replies && mount->retransmits >= previous->retransmits;
-        double change = goes_on ? unanswered_of(mount) - unanswered_of(previous) - written_off : ABSENT;
+        double change =
+            goes_on ? unanswered_of(mount) - unanswered_of(previous) - mount->written_off : ABSENT;
         mount->outstanding = value_max(value_or(previous->outstanding + change, 0), 0);
         bool is_silent =
             previous->outstanding > 0 && mount->outstanding > 0 && mount->received == previous->received;

@@ -35,7 +35,8 @@ struct trouble {
 static bool is_silent(const struct network_mount *before, const struct network_mount *after)
 {
     if (RISE(before, after, received) == 0)
-        return RISE(before, after, sent) > 0 || after->outstanding > 0;
+        return RISE(before, after, sent) > value_or(RISE(before, after, late_replies), 0) ||
+               after->outstanding > 0;
     return after->silent_seconds >= TELLING_SILENCE_SECONDS;
 }
 

@@ -102,6 +102,8 @@ struct network_mount {
     char lustre_name[WORD_SIZE], lustre_state[WORD_SIZE]; /* the state of an import that is not well */
     double sent, received; /* on its transports, which mounts of one server share */
     double late_replies;   /* there too, to requests that nobody waited for any more */
+    double port;           /* of the first, which tells those mounts from the others */
+    double written_off;    /* their sends since the last sample that will get no reply */
     double replies, retransmits, timeouts, round_trip_ms;
     double outstanding;    /* requests out now, beyond those that were lost for good before sampling began */
     double silent_seconds; /* for which some have been out, and none has come back */

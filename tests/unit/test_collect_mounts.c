@@ -181,6 +181,17 @@ TREE_TEST(nor_is_one_that_was_answered_after_its_process_was_killed)
     expect_settled_by(t, (struct traffic){.sent = 1, .late = 1});
 }
 
+TREE_TEST(resends_to_another_server_settle_nothing)
+{
+    sample_requests(t, 0, 100, 100, 0);
+    tree_write(t, "proc/self/mountstats",
+               "device fs1:/home mounted on /home with fstype nfs4 statvers=1.1\n"
+               "\txprt:\ttcp 832 0 1 0 11 101 100 0 12154 0 24 26 5726\n\tper-op statistics\n"
+               "\t       WRITE: 100 100 0 1000 2000 30 612 700 0\n" OLD_DATA);
+    tree_sample_jobs(t, 1);
+    assert_value(mount_at(t, "/home")->outstanding, 1);
+}
+
 TREE_TEST(a_remount_leaves_no_request_outstanding)
 {
     sample_requests(t, 0, 107, 100, 7);

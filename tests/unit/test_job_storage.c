@@ -331,6 +331,17 @@ MACHINE_TEST(a_request_from_an_earlier_window_that_is_still_out_shows_a_silent_s
     assert_contains(expect_harm(m, "filesystem_stall", "")->summary, "did not answer");
 }
 
+MACHINE_TEST(a_reply_to_a_process_that_was_killed_is_still_a_reply)
+{
+    block_rank(m, RANK_0, 0, 6);
+    struct network_mount *mount = mount_in(m->after, NFS_MOUNT);
+    mount_in(m->before, NFS_MOUNT)->late_replies = mount->late_replies = 0;
+    mount->sent++;
+    expect_harm(m, "filesystem_stall", "");
+    mount->late_replies++;
+    expect_quiet(m, "filesystem_stall");
+}
+
 MACHINE_TEST(a_server_that_falls_silent_within_a_window_is_named)
 {
     block_rank(m, RANK_0, 0, 6);
