@@ -7,9 +7,8 @@
 #include <nodelag/text.h>
 #include <string.h>
 
-#define MOST_INTERFACES 16 /* for many, formatting outweighs a request's fixed cost */
-#define MOST_TURNS 60      /* in a row, since rx_nohandler is in none of the sums */
-#define PAUSES 12          /* after a fault, so that a node with many does not pay for both ways */
+#define MOST_TURNS 60 /* in a row, since rx_nohandler is in none of the sums */
+#define PAUSES 12     /* after a fault, so that a node with many does not pay for both ways */
 #define HEADER_LINES 2
 
 /* "BYTES PACKETS ERRS DROP FIFO", and three more of which one counts faults. Returns the sum of those. */
@@ -25,7 +24,8 @@ static double take_direction(const char **line, double *bytes, double *packets, 
     return value_known(*bytes + *packets) ? faults : ABSENT;
 }
 
-static double take_interface(const struct net_dev *dev, struct sample *sample, const char *line)
+/* Returns false for an interface that is new, or a line that is damaged. */
+static bool take_interface(struct net_dev *dev, struct sample *sample, const char *line, bool *has_moved)
 {
     enum {
         FRAME_COLUMN = 3,
@@ -33,31 +33,34 @@ static double take_interface(const struct net_dev *dev, struct sample *sample, c
     };
     struct word label = scan_word(&line);
     if (label.length == 0)
-        return 0;
+        return true;
     char name[NAME_SIZE];
     text_escape(name, sizeof name, label.start, label.length - strlen(":"));
     const struct nic *known = sample_find(&dev->in_full, TABLE_NICS, 0, name);
     if (!known)
-        return ABSENT;
+        return false;
     struct nic *nic = sample_add(sample, TABLE_NICS, 0, name);
     *nic = *known;
-    double receiving = take_direction(&line, &nic->rx_bytes, &nic->rx_packets, FRAME_COLUMN);
-    return receiving + take_direction(&line, &nic->tx_bytes, &nic->tx_packets, CARRIER_COLUMN);
+    double faults = take_direction(&line, &nic->rx_bytes, &nic->rx_packets, FRAME_COLUMN);
+    faults += take_direction(&line, &nic->tx_bytes, &nic->tx_packets, CARRIER_COLUMN);
+
+    const struct nic *first = sample_row(&dev->in_full, TABLE_NICS, 0);
+    *has_moved |= faults != dev->sums[known - first];
+    dev->sums[known - first] = faults;
+    return value_known(faults);
 }
 
-/* Returns the sum of all faults; ABSENT unless the file has exactly the known interfaces. */
-static double take_interfaces(const struct net_dev *dev, struct collection *collection)
+/* Returns whether the file has exactly the known interfaces. */
+static bool take_interfaces(struct net_dev *dev, struct collection *collection, bool *has_moved)
 {
     const char *text;
     if (reader_poll_records(collection->reader, &text, "proc/net/dev") < 0)
-        return ABSENT;
-    double faults = 0;
+        return false;
     unsigned lines = 0;
     FOR_EACH_LINE(line, text)
-        if (++lines > HEADER_LINES)
-            faults += take_interface(dev, collection->sample, line);
-    bool has_all = collection->sample->tables[TABLE_NICS].count == dev->in_full.tables[TABLE_NICS].count;
-    return has_all ? faults : ABSENT;
+        if (++lines > HEADER_LINES && !take_interface(dev, collection->sample, line, has_moved))
+            return false;
+    return collection->sample->tables[TABLE_NICS].count == dev->in_full.tables[TABLE_NICS].count;
 }
 
 static bool is_suited(const struct sample *in_full)
@@ -70,8 +73,8 @@ static bool is_suited(const struct sample *in_full)
 
 bool net_dev_read(struct net_dev *dev, struct collection *collection)
 {
-    double earlier_faults = dev->faults;
-    dev->faults = ABSENT;
+    bool had_sums = dev->has_sums, has_moved = false;
+    dev->has_sums = false;
     if (dev->pauses_left > 0) {
         dev->pauses_left--;
         return false;
@@ -79,19 +82,20 @@ bool net_dev_read(struct net_dev *dev, struct collection *collection)
     if (collection->thorough || collection->reader->capture || !is_suited(&dev->in_full))
         return false;
 
-    dev->faults = take_interfaces(dev, collection);
-    if (dev->faults == earlier_faults && dev->turns_left > 0) {
+    dev->has_sums = take_interfaces(dev, collection, &has_moved);
+    bool is_comparable = had_sums && dev->has_sums;
+    if (is_comparable && !has_moved && dev->turns_left > 0) {
         dev->turns_left--;
         return true;
     }
-    dev->pauses_left = dev->faults > earlier_faults ? PAUSES : 0;
+    dev->pauses_left = is_comparable && has_moved ? PAUSES : 0;
     sample_clear_table(collection->sample, TABLE_NICS);
     return false;
 }
 
 void net_dev_remember(struct net_dev *dev, const struct sample *sample)
 {
-    if (sample->tables[TABLE_NICS].count <= MOST_INTERFACES)
+    if (sample->tables[TABLE_NICS].count <= NET_DEV_MOST_INTERFACES)
         sample_copy_table(&dev->in_full, sample, TABLE_NICS);
     else
         sample_clear_table(&dev->in_full, TABLE_NICS);

@@ -3,10 +3,13 @@
 
 #include <nodelag/collector.h>
 
+#define NET_DEV_MOST_INTERFACES 16 /* for many, formatting outweighs a request's fixed cost */
+
 /* Zeroed at first. */
 struct net_dev {
     struct sample in_full;
-    double faults; /* the sum of them all, from just before that reading */
+    double sums[NET_DEV_MOST_INTERFACES]; /* of each row's faults, from just before that reading */
+    bool has_sums;
     unsigned turns_left, pauses_left;
 };
 

@@ -44,7 +44,7 @@ def test_nics_come_are_renamed_and_go(network, start_daemon):
     assert nics_after_a_sample(daemon) == original
 
 
-def test_a_quiet_nics_traffic_and_its_first_drop_show_in_the_next_sample(network, start_daemon):
+def test_a_quiet_nics_traffic_and_its_first_drop_are_not_left_stale(network, start_daemon):
     local_protocol = 0x88B5
     frame = (b"\xff" * 6 + b"\2" * 6 + local_protocol.to_bytes(2, "big")).ljust(100)
     network.ip_batch(["link add left type veth peer name right",

@@ -270,7 +270,7 @@ enum {
 /* /proc/net/dev has eth0 with traffic of 100 and up, and a 1 in `faulty_column`. */
 static void write_net_dev(struct tree *t, int faulty_column, const char *more_lines)
 {
-    char text[512] = "Inter-|   Receive\n face |bytes\n  eth0:";
+    char text[2048] = "Inter-|   Receive\n face |bytes\n  eth0:";
     for (int column = 0; column < NET_DEV_COLUMNS; column++)
         text_append(text, sizeof text, " %d", column % 8 < 2 ? 100 + column : column == faulty_column);
     text_append(text, sizeof text, "\n%s", more_lines);
@@ -330,6 +330,30 @@ TREE_TEST(so_has_an_interface_that_comes_or_goes_or_a_damaged_file)
         assert_true(took_short_cut(&ticker, 2));
         write_net_dev(t, -1, wrong[i]);
         assert_false(took_short_cut(&ticker, 1));
+    }
+}
+
+TREE_TEST(a_fault_is_not_hidden_by_another_interfaces_reset)
+{
+    CLEANUP(ticker_free) struct ticker ticker = settled_on_net_dev(t);
+    tree_write(t, "sys/class/net/ib0/statistics/rx_bytes", "7\n");
+    write_net_dev(t, -1, "ib0: 0 0 1 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
+    assert_true(took_short_cut(&ticker, TICKS_TO_SHORT_CUT));
+    write_net_dev(t, 2, "ib0: 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n");
+    assert_false(took_short_cut(&ticker, 1));
+}
+
+TREE_TEST(more_than_sixteen_interfaces_are_always_read_in_full)
+{
+    CLEANUP(ticker_free) struct ticker ticker = settled_on_net_dev(t);
+    char path[64], lines[1024] = "";
+    for (int count = 2; count <= 17; count++) {
+        text_format(path, sizeof path, "sys/class/net/ib%d/statistics/rx_bytes", count);
+        tree_write(t, path, "7\n");
+        text_append(lines, sizeof lines, "ib%d: 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0 0\n", count);
+        write_net_dev(t, -1, lines);
+        assert_int_equal(took_short_cut(&ticker, TICKS_TO_SHORT_CUT), count <= 16);
+        assert_int_equal(ticker.sample.tables[TABLE_NICS].count, count);
     }
 }
 
