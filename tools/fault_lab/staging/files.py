@@ -23,7 +23,10 @@ def cached_file(stage: Stage) -> None:
 
 
 def flushing_writer(stage: Stage) -> None:
-    """It overwrites one file, which bounds its size, and keeps off the job's core, so that I/O is all."""
+    """It overwrites its files, which bounds their size, and keeps off the job's core, so that I/O is all."""
     mib = stage.dice.between("flushed_mib", 128, 512)
-    write = f"dd if=/dev/zero of={stage.directory}/dump bs=1M count={mib} conv=notrunc,fsync status=none"
-    stage.inflict_process(f"exec {on_spare_core(stage)} sh -ec 'while :; do {write}; done'")
+    # A fast disk would rest while one file is dirtied, and for longest the first time, when pages are found.
+    for path in (f"{stage.directory}/dump-{number}" for number in range(2)):
+        write = f"dd if=/dev/zero of={path} bs=1M count={mib} conv=notrunc,fsync status=none"
+        stage.change(write, f"rm {path}")
+        stage.inflict_process(f"exec {on_spare_core(stage)} sh -ec 'while :; do {write}; done'")
