@@ -198,9 +198,10 @@ def test_a_requeued_job_is_two_runs(cluster):
         wait_for(lambda: "run 0" in cluster.output(job_id), "the first run")
         slurm.run("scontrol", "requeue", job_id)
         slurm.wait_until_idle()
-        # slurmd refuses a job in the very second in which it revoked it, and Slurm itself would wait minutes.
+        # slurmd forgets revoked jobs at most every 2 s, and runs no prolog for one that it still knows.
+        # Slurm itself would wait minutes.
         revoked = int(time.time())
-        wait_for(lambda: int(time.time()) > revoked, "the next second")
+        wait_for(lambda: int(time.time()) > revoked + 2, "slurmd to be ready to forget the first run")
         slurm.run("scontrol", "update", f"JobId={job_id}", "StartTime=now")
         output = cluster.finish(job_id)
         listed = json.loads(output_of(site.programs.nodelag, "jobs", *site.state_options, "--json"))["jobs"]
